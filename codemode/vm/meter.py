@@ -82,14 +82,14 @@ class Meter:
         self._stride = TURNS
         self._segments = 0
         self._started = self._deadline = float("inf")
-        self._enter: Callable[[], None] = lambda: None
+        self._enter: Callable[[], object] = lambda: None
         self._held = self._reserved = 0
         self._presumed = 0.0
         self._allowance = limit or 0
         self._patience = 0.0
         self._peak = self._collected_peak = 0
 
-    def start(self, work: Callable[[], object], enter: Callable[[], None]) -> None:
+    def start(self, work: Callable[[], object], enter: Callable[[], object]) -> None:
         """Make `work` the bottom of the stack. `enter` runs first on every segment."""
         self._enter = enter
         self._peak = self._collected_peak = _process_peak()
@@ -130,7 +130,7 @@ class Meter:
             if self.top is not None:
                 yield
         self.scope.clear()
-        self.turns = repeat(True)
+        self.turns, self._measure = repeat(True), tuple
 
     def pause(self) -> None:
         """Hand control to the driver until the next step."""

@@ -13,7 +13,7 @@ from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
-from codemode.vm.protocol import Call, Search
+from codemode.vm.protocol import Answer, Call, Refusal, Search
 from codemode.vm.stack import Site
 from codemode.vm.values import Symbol, Value
 
@@ -80,6 +80,9 @@ class Logs:
 
 
 class Realm:
+    global_object: JSObject
+    """Set when the program starts."""
+
     def __init__(self, tool_paths: ToolPaths, seed: int, max_output_bytes: int | None) -> None:
         self.tool_paths = tool_paths
         self.seed = seed
@@ -91,12 +94,12 @@ class Realm:
         self.timers = Timers()
         self.logs = Logs(max_output_bytes)
         self.symbols: dict[str, Symbol] = {}
-        self.global_object: JSObject | None = None
         self.state: dict[str, Any] = {}
         """What a built-in keeps for the length of a run, such as `console.count`'s counts, under its own name."""
 
         self.call_count = 0
         self.outbox: list[Call] = []
+        self.inbox: deque[Answer | Refusal] = deque()
         self.search: Search | None = None
         self.in_flight: dict[int, tuple[Promise, tuple[Site, ...]]] = {}
         self.losers: dict[Promise, None] = {}
@@ -109,6 +112,14 @@ class Realm:
     @cached_property
     def random(self) -> Random:
         return Random(self.seed)
+
+    def release(self) -> list[object]:
+        """Give up everything of the program's but its logs."""
+        held, logs = list(vars(self).values()), self.logs
+        vars(self).clear()
+        Realm.__init__(self, {}, 0, None)
+        self.logs = logs
+        return held
 
     def thrown_at(self, value: Value) -> Site | None:
         return self.last_throw[1] if self.last_throw and self.last_throw[0] is value else None

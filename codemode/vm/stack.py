@@ -13,14 +13,13 @@ from greenlet import getcurrent, greenlet
 from codemode.diagnostics import Location
 
 FILENAME: Final = "<program>"
+FIRST_LINE: Final = 2
+"""A line number in the compiled code is this plus an offset into the source. Line 1 stands for no place."""
 TRACE_DEPTH: Final = 10
 
 
 class Script(NamedTuple):
-    """A compiled program's text, and its functions' names by the names of their code objects.
-
-    A line number in the compiled code is an offset into `source`, plus one.
-    """
+    """A compiled program's text, and its functions' names by the names of their code objects."""
 
     source: str
     names: Mapping[str, str]
@@ -70,8 +69,11 @@ def frames(segment: greenlet | None) -> Iterator[FrameType]:
 
 def sites(stack: Iterable[FrameType | None]) -> Iterator[Site]:
     for frame in stack:
-        if frame is not None and frame.f_code.co_filename == FILENAME and frame.f_lineno:
-            yield Site(frame.f_globals["script"], frame.f_code.co_name, frame.f_lineno - 1)
+        if frame is not None and frame.f_code.co_filename == FILENAME:
+            offset = (frame.f_lineno or 0) - FIRST_LINE
+            if offset < 0:
+                continue
+            yield Site(frame.f_globals["script"], frame.f_code.co_name, offset)
 
 
 def trace(depth: int = TRACE_DEPTH) -> tuple[Site, ...]:

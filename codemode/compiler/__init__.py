@@ -1,0 +1,44 @@
+"""From a program's text to Python code: resolve names, infer, lower, verify, and compile."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from returns.result import Failure, Result, Success
+
+from codemode.compiler.emitter import Refused
+from codemode.compiler.lowering import lower
+from codemode.compiler.runtime import RUNTIME
+from codemode.compiler.verify import verify
+from codemode.diagnostics import Diagnostic, Location
+from codemode.syntax import nodes, parse
+from codemode.vm import Program
+from codemode.vm.meter import checkpoint
+from codemode.vm.stack import FILENAME, FIRST_LINE, Script
+from codemode.vm.values import Value
+
+__all__ = ["load"]
+
+_TOO_DEEP = "The program is nested too deeply. Move the inner part into a function of its own."
+
+
+def load(source: str, library: Mapping[str, Value]) -> Result[Program, Diagnostic]:
+    """Compile `source`, with `library` for its globals. Inside a machine this is metered like the run."""
+    return parse(source, checkpoint).bind(lambda tree: _compile(source, tree, library))
+
+
+def _compile(source: str, tree: nodes.Function, library: Mapping[str, Value]) -> Result[Program, Diagnostic]:
+    try:
+        module, unit = lower(tree, library)
+        verify(module)
+        code = compile(module, FILENAME, "exec", dont_inherit=True)
+    except Refused as refused:
+        return Failure(Diagnostic(refused.kind, refused.message, Location.of(source, refused.at)))
+    except RecursionError:
+        return Failure(Diagnostic("SourceLimitExceeded", _TOO_DEEP, Location(1, 1)))
+    except SyntaxError as error:
+        if "nested blocks" not in error.msg:
+            raise
+        at = max((error.lineno or 0) - FIRST_LINE, 0)
+        return Failure(Diagnostic("SourceLimitExceeded", _TOO_DEEP, Location.of(source, at)))
+    return Success(Program(code, Script(source, unit.names), RUNTIME | unit.links, library))

@@ -1,0 +1,36 @@
+"""Lowering an array's elements or a call's arguments, when some may be spread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import groupby
+
+from codemode.compiler import python as py
+from codemode.compiler.emitter import Code, Emitter
+from codemode.compiler.variables import UNINITIALIZED
+from codemode.syntax import nodes
+
+
+def list_of(out: Emitter, elements: Iterable[nodes.Expression | nodes.Spread | None]) -> Code:
+    """A new Python list. A hole is `UNINITIALIZED`."""
+
+    def lower(element: nodes.Expression | nodes.Spread | None) -> Code:
+        assert not isinstance(element, nodes.Spread)
+        return Code(UNINITIALIZED, "any", True) if element is None else out.expression(element)
+
+    items: Code | None = None
+    for is_spread, run in groupby(elements, lambda element: isinstance(element, nodes.Spread)):
+        if not is_spread:
+            before = [] if items is None else [items]
+            values = [code.node for code in out.extend(before, (partial(lower, each) for each in run))]
+            more = py.List(values if items is None else values[1:], py.LOAD)
+            items = Code(more if items is None else out.call("appended", values[0], more), "object")
+            continue
+        for spread in run:
+            assert isinstance(spread, nodes.Spread)
+            so_far = py.List([], py.LOAD) if items is None else out.store(items).node
+            items = Code(
+                out.call("extend", so_far, out.expression(spread.value).node, at=spread.at), "object"
+            )
+    return items or Code(py.List([], py.LOAD), "object")
