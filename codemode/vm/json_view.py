@@ -1,0 +1,140 @@
+"""What JSON sees of a program's values. `JSON.stringify`, log lines and copies each adjust these rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, TypeAlias
+
+from codemode.vm.access import get, length_of
+from codemode.vm.arrays import JSArray
+from codemode.vm.boxes import Box, NumberBox, StringBox
+from codemode.vm.collections import JSMap, JSSet
+from codemode.vm.conversions import to_number, to_string
+from codemode.vm.describing import clip
+from codemode.vm.errors import JSError
+from codemode.vm.functions import JSFunction
+from codemode.vm.meter import guarded, paced
+from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, new_object
+from codemode.vm.strings import Rope
+from codemode.vm.values import Key, Symbol, Value
+
+Step: TypeAlias = "str | int"
+"""A property's name, or an element's index."""
+
+_MAX_SHAPE: Final = 128
+_MAX_SHAPES: Final = 1024
+_SHOWN_STEPS: Final = 12
+_NAME: Final = re.compile(r"[A-Za-z_$][\w$]*")
+
+
+class View:
+    """The state of one walk. `ancestors` has each object that is open, and the step that led to it."""
+
+    replaces = False
+    """Whether `resolve` must see primitives too."""
+
+    def __init__(self) -> None:
+        self.ancestors: dict[JSObject, Step] = {}
+        self._shapes: dict[tuple[Key, ...], list[str]] = {}
+
+    def resolve(self, holder: JSObject | None, step: Step, value: Value) -> Value:
+        """What stands for `value`: never a box, a rope or a symbol. `None` leaves it out."""
+        if type(value) is JSObject and value.proto is OBJECT_PROTOTYPE and "toJSON" not in value.props:
+            return value
+        return unwrap(call_to_json(step, value))
+
+    def revisit(self, step: Step, value: JSObject) -> str:
+        """`value` contains itself. Raises, or gives the text that stands for it."""
+        raise NotImplementedError
+
+    def elements(self, value: JSObject) -> Iterable[Value] | None:
+        """The elements, if `value` is written as an array."""
+        if not value.is_array():
+            return None
+        return _elements(value, length_of(value))
+
+    def record(self, value: JSObject) -> JSObject:
+        """The object whose properties are written for `value`."""
+        return value
+
+    def keys(self, record: JSObject) -> Sequence[str]:
+        if type(record) is not JSObject or record.attributes is not None or len(record.props) > _MAX_SHAPE:
+            return record.enumerable_keys()
+        shape = tuple(record.props)
+        keys = self._shapes.get(shape)
+        if keys is None:
+            keys = record.enumerable_keys()
+            if len(self._shapes) < _MAX_SHAPES:
+                self._shapes[shape] = keys
+        return keys
+
+    def path(self, root: str, step: Step) -> str:
+        """Where `step` leads from the innermost open object, as a program would write it."""
+        steps = [*self.ancestors.values(), step][1:]
+        return root + "".join(map(_spell, steps[:_SHOWN_STEPS])) + "..." * (len(steps) > _SHOWN_STEPS)
+
+
+class CopyView(View):
+    """JSON's rules, and further: a `Map` is an object, a `Set` an array, an `Error` its name and message."""
+
+    def elements(self, value: JSObject) -> Iterable[Value] | None:
+        return list(paced(value.live_keys())) if isinstance(value, JSSet) else super().elements(value)
+
+    def record(self, value: JSObject) -> JSObject:
+        if isinstance(value, JSError):
+            return new_object({"name": get(value, "name"), "message": get(value, "message")})
+        if not isinstance(value, JSMap):
+            return value
+        record = _Entries(None, {})
+        for key, item in paced(value.live_entries()):
+            if not isinstance(key, Symbol):
+                record.props[self.name(key, record)] = item
+        return record
+
+    def name(self, key: Value, record: JSObject) -> str:
+        """The name that a map's key goes by in `record`."""
+        return to_string(key)
+
+
+class _Entries(JSObject):
+    """A map as an object. Its keys keep the map's order, even those that look like indices."""
+
+    __slots__ = ()
+
+    def own_keys(self) -> list[Key]:
+        return list(self.props)
+
+
+def call_to_json(step: Step, value: Value) -> Value:
+    if isinstance(value, JSObject):
+        method = get(value, "toJSON")
+        if isinstance(method, JSFunction):
+            return guarded(method.call, value, str(step))
+    return value
+
+
+def unwrap(value: Value) -> Value:
+    if isinstance(value, Box):
+        if isinstance(value, NumberBox):
+            return to_number(value)
+        if isinstance(value, StringBox):
+            return to_string(value)
+        return value if isinstance(value.value, Symbol) else value.value
+    if type(value) is Rope:
+        return value.flatten()
+    return None if type(value) is Symbol else value
+
+
+def _elements(array: JSObject, length: int) -> Iterator[Value]:
+    """The length is read once and each element when its turn comes, since a `toJSON` may change the array."""
+    items = array.items if type(array) is JSArray else ()
+    for index in range(length):
+        yield items[index] if index < len(items) else array.get(str(index), array)
+
+
+def _spell(step: Step) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    name = clip(step, 40)
+    return f".{name}" if _NAME.fullmatch(name) else f'["{name}"]'
