@@ -1,0 +1,64 @@
+"""The array methods that give a string."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from codemode.stdlib.array.elements import subject, visit
+from codemode.stdlib.object.prototype import object_to_string
+from codemode.vm.access import get, invoke
+from codemode.vm.arrays import ARRAY_PROTOTYPE, JSArray
+from codemode.vm.conversions import to_object, to_string
+from codemode.vm.functions import Builtin, JSFunction
+from codemode.vm.meter import chunks, guarded, reserve
+from codemode.vm.objects import JSObject
+from codemode.vm.realm import REALM
+from codemode.vm.strings import join, reserve_string
+from codemode.vm.values import NULL, Value
+
+_prototype = Builtin(ARRAY_PROTOTYPE)
+
+
+def _join_as(source: JSObject, length: int, separator: str, convert: Callable[[Value], str]) -> str:
+    """An array that is met again within itself counts as empty, as in every engine."""
+    joining: set[JSObject] = REALM.get().state.setdefault("Array.join", set())
+    if source in joining:
+        return ""
+    reserve_string(len(separator) * (length - 1))
+    reserve(8 * length)
+    pieces: list[str] = []
+    joining.add(source)
+    try:
+        for value, _index in visit(source, length, holes=True):
+            pieces.append("" if value is None or value is NULL else convert(value))
+    finally:
+        joining.discard(source)
+    return join(separator, pieces)
+
+
+def _are_strings(items: list[Value]) -> bool:
+    return all(set(map(type, items[part])) == {str} for part in chunks(len(items)))
+
+
+@_prototype.method("join", 1)
+def _join(this: Value, between: Value = None, *_: Value) -> Value:
+    source, length = subject(this, "join")
+    separator = "," if between is None else to_string(between)
+    if type(source) is JSArray and len(source.items) == length and _are_strings(source.items):
+        return join(separator, source.items)  # type: ignore[arg-type]  # They have just been checked.
+    return _join_as(source, length, separator, to_string)
+
+
+@_prototype.method("toString", 0)
+def _to_string(this: Value, *_: Value) -> Value:
+    source = to_object(this)
+    method = get(source, "join")
+    return guarded(method.call if isinstance(method, JSFunction) else object_to_string, source)
+
+
+@_prototype.method("toLocaleString", 0)
+def _to_locale_string(this: Value, locales: Value = None, options: Value = None, *_: Value) -> Value:
+    source, length = subject(this, "toLocaleString")
+    return _join_as(
+        source, length, ",", lambda value: to_string(invoke(value, "toLocaleString", locales, options))
+    )
