@@ -1,0 +1,40 @@
+"""Rules that allow, deny or ask; asking a person; and what their "no" becomes."""
+
+from permission.errors import BlockedError, CorrectedError, DeclinedError, QuestionCancelledError, is_decline
+from permission.inbox import Inbox
+from permission.permissions import Permissions
+from permission.questions import Question
+from permission.requests import (
+    Always,
+    Answered,
+    Asked,
+    Once,
+    PermissionEvent,
+    Reject,
+    Reply,
+    Request,
+    Withdrawn,
+)
+from permission.rules import Grant, Rule
+
+__all__ = [
+    "Always",
+    "Answered",
+    "Asked",
+    "BlockedError",
+    "CorrectedError",
+    "DeclinedError",
+    "Grant",
+    "Inbox",
+    "Once",
+    "PermissionEvent",
+    "Permissions",
+    "Question",
+    "QuestionCancelledError",
+    "Reject",
+    "Reply",
+    "Request",
+    "Rule",
+    "Withdrawn",
+    "is_decline",
+]
