@@ -6,14 +6,13 @@ from collections.abc import Mapping
 
 from returns.result import Failure, Result, Success
 
-from codemode.compiler.emitter import Refused
 from codemode.compiler.lowering import lower
 from codemode.compiler.runtime import RUNTIME
 from codemode.compiler.verify import verify
 from codemode.diagnostics import Diagnostic, Location
-from codemode.syntax import nodes, parse
+from codemode.syntax import Refused, nodes, parse
 from codemode.vm import Program
-from codemode.vm.meter import checkpoint
+from codemode.vm.meter import guarded
 from codemode.vm.stack import FILENAME, FIRST_LINE, Script
 from codemode.vm.values import Value
 
@@ -24,7 +23,7 @@ _TOO_DEEP = "The program is nested too deeply. Move the inner part into a functi
 
 def load(source: str, library: Mapping[str, Value]) -> Result[Program, Diagnostic]:
     """Compile `source`, with `library` for its globals. Inside a machine this is metered like the run."""
-    return parse(source, checkpoint).bind(lambda tree: _compile(source, tree, library))
+    return parse(source, guarded).bind(lambda tree: _compile(source, tree, library))
 
 
 def _compile(source: str, tree: nodes.Function, library: Mapping[str, Value]) -> Result[Program, Diagnostic]:

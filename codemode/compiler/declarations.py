@@ -1,4 +1,4 @@
-"""The names that a pattern or a list of statements declares."""
+"""The names that a list of statements declares."""
 
 from __future__ import annotations
 
@@ -9,24 +9,12 @@ from codemode.syntax import nodes
 from codemode.vm.meter import paced
 
 
-def bound_names(target: nodes.Pattern) -> Iterator[str]:
-    if isinstance(target, nodes.Identifier):
-        yield target.name
-    elif not isinstance(target, nodes.Chain):
-        is_array = isinstance(target, nodes.ArrayPattern)
-        for element in target[0]:
-            if element is not None:
-                yield from bound_names((element if is_array else element[1]).target)  # type: ignore[union-attr]
-        if target.rest is not None:
-            yield from bound_names(target.rest)
-
-
 def lexical_names(statements: Iterable[nodes.Statement]) -> Iterator[tuple[str, Kind]]:
     for statement in statements:
         if isinstance(statement, nodes.Declaration):
             if statement.kind != "var":
                 for declarator in statement.declarators:
-                    for name in bound_names(declarator.target):
+                    for name in nodes.bound_names(declarator.target):
                         yield name, statement.kind
         elif isinstance(statement, (nodes.FunctionDeclaration, nodes.ClassDeclaration)) and statement[0].name:
             yield statement[0].name.name, "let"
@@ -41,7 +29,7 @@ def var_names(statements: Iterable[nodes.Statement]) -> Iterator[str]:
                 pass
             case nodes.Declaration(kind="var"):
                 for declarator in statement.declarators:
-                    yield from bound_names(declarator.target)
+                    yield from nodes.bound_names(declarator.target)
             case nodes.Block():
                 pending += statement.body
             case nodes.If():
@@ -49,7 +37,7 @@ def var_names(statements: Iterable[nodes.Statement]) -> Iterator[str]:
             case nodes.For():
                 pending += (statement.start, statement.body)
             case nodes.ForEach():
-                yield from bound_names(statement.target) if statement.declares == "var" else ()
+                yield from nodes.bound_names(statement.target) if statement.declares == "var" else ()
                 pending.append(statement.body)
             case nodes.DoWhile() | nodes.Labelled():
                 pending.append(statement.body)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, TypeAlias, Ty
 
 from codemode.compiler import python as py
 from codemode.compiler.bindings import Resolution, Routine
-from codemode.diagnostics import Kind as DiagnosticKind
 from codemode.syntax import nodes
 from codemode.vm.meter import guarded
 from codemode.vm.values import Value
@@ -43,13 +42,6 @@ class Code(NamedTuple):
 
 
 UNDEFINED: Final = Code(py.NONE, "any", True)
-
-
-class Refused(Exception):
-    """The program cannot be compiled."""
-
-    def __init__(self, kind: DiagnosticKind, message: str, at: int) -> None:
-        self.kind, self.message, self.at = kind, message, at
 
 
 class Unit:

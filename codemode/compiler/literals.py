@@ -8,22 +8,19 @@ from typing import Final
 
 from codemode.compiler import python as py
 from codemode.compiler import variables
-from codemode.compiler.emitter import Code, Emitter, Kind, Refused
+from codemode.compiler.emitter import Code, Emitter, Kind
 from codemode.compiler.functions import definition, is_anonymous
 from codemode.compiler.lists import list_of
-from codemode.syntax import nodes
+from codemode.syntax import Refused, nodes
 from codemode.vm.describing import describe_thrown
 from codemode.vm.errors import Throw
 from codemode.vm.functions import JSFunction
-from codemode.vm.numbers import MAX_BIGINT_BITS
 
 _KINDS: Final[dict[type, Kind]] = {float: "number", str: "string", bool: "boolean"}
 _NULL: Final = Code(py.name("NULL"), "any", True)
 
 
 def constant(out: Emitter, node: nodes.Constant) -> Code:
-    if type(node.value) is int and node.value.bit_length() > MAX_BIGINT_BITS:
-        raise Refused("SourceLimitExceeded", f"A BigInt may have at most {MAX_BIGINT_BITS} bits", out.at)
     return (
         _NULL
         if node.value is None
@@ -38,7 +35,7 @@ def regexp(out: Emitter, node: nodes.RegExpLiteral) -> Code:
     try:
         kind.construct(kind, node.pattern, node.flags)
     except Throw as thrown:
-        raise Refused("ParseError", describe_thrown(thrown.value, 1000), node.at) from None
+        raise Refused(describe_thrown(thrown.value, 1000), node.at) from None
     arguments = [out.unit.link(kind), py.constant(node.pattern), py.constant(node.flags)]
     return Code(py.placed(py.Call(out.unit.link(kind.construct), arguments, []), node.at), "object")
 

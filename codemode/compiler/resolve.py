@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, Final
 
 from codemode.compiler.bindings import Binding, Blueprint, Kind, Resolution, Routine
-from codemode.compiler.declarations import bound_names, is_simple, lexical_names, var_names
+from codemode.compiler.declarations import is_simple, lexical_names, var_names
 from codemode.syntax import nodes
 from codemode.vm.meter import guarded
 
@@ -111,7 +111,7 @@ class _Resolver:
         elif isinstance(target, nodes.Chain):
             self.visit(target)
         else:
-            for key, element in _places(target):
+            for key, element in nodes.places(target):
                 self.visit(None if isinstance(key, str) else key)
                 self.visit(element.default)
                 guarded(self.pattern, element.target, None, declares)
@@ -182,7 +182,9 @@ class _Resolver:
         self.facts.routines[id(node)] = routine
         self.routines.append(routine)
         elements = [*node.parameters, *([] if node.rest is None else [nodes.Element(node.rest, None)])]
-        given = self.enter(routine, ((name, "let") for each in elements for name in bound_names(each.target)))
+        given = self.enter(
+            routine, ((name, "let") for each in elements for name in nodes.bound_names(each.target))
+        )
         routine.parameters = list(given.values())
         for element in elements:
             self.visit(element.default)
@@ -262,7 +264,7 @@ class _Resolver:
         self.visit(node.expression)
 
     def declaration(self, node: nodes.Declaration) -> None:
-        for target, value, _ in node.declarators:
+        for target, value in node.declarators:
             if (
                 node.kind != "var"
                 and isinstance(target, nodes.Identifier)
@@ -298,7 +300,9 @@ class _Resolver:
 
     def for_each(self, node: nodes.ForEach) -> None:
         kind = node.declares
-        names = [] if kind is None or kind == "var" else [(name, kind) for name in bound_names(node.target)]
+        names = (
+            [] if kind is None or kind == "var" else [(name, kind) for name in nodes.bound_names(node.target)]
+        )
         # The source sees the loop's names, but never initialized.
         self.enter(node.target, names)
         self.visit(node.source)
@@ -327,7 +331,9 @@ class _Resolver:
 
     def try_(self, node: nodes.Try) -> None:
         self.visit(node.body)
-        self.enter(node, ((name, "let") for name in (bound_names(node.parameter) if node.parameter else ())))
+        self.enter(
+            node, ((name, "let") for name in (nodes.bound_names(node.parameter) if node.parameter else ()))
+        )
         if node.parameter is not None:
             self.pattern(node.parameter, None, declares=True)
         self.visit(node.handler)
@@ -337,17 +343,6 @@ class _Resolver:
     def return_(self, node: nodes.Return) -> None:
         self.routines[-1].result.receives(node.value)
         self.visit(node.value)
-
-
-def _places(
-    target: nodes.ArrayPattern | nodes.ObjectPattern,
-) -> Iterator[tuple[str | nodes.Expression, nodes.Element]]:
-    if isinstance(target, nodes.ObjectPattern):
-        yield from target.properties
-    else:
-        yield from (("", element) for element in target.elements if element is not None)
-    if target.rest is not None:
-        yield "", nodes.Element(target.rest, None)
 
 
 _HANDLERS: Final[dict[type, Callable[[_Resolver, Any], object]]] = {

@@ -23,7 +23,7 @@ def expression_statement(out: Emitter, node: nodes.ExpressionStatement) -> None:
 
 
 def declaration(out: Emitter, node: nodes.Declaration) -> None:
-    for target, value, _ in node.declarators:
+    for target, value in node.declarators:
         if value is not None:
             bind(
                 out,

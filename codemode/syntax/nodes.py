@@ -12,6 +12,7 @@ hold UTF-16 code units: a character past U+FFFF is two surrogates.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 
@@ -255,11 +256,8 @@ class ExpressionStatement(NamedTuple):
 
 
 class Declarator(NamedTuple):
-    """`end` is the offset from which the names it binds are initialized."""
-
     target: Pattern
     value: Expression | None
-    end: int
 
 
 class Declaration(NamedTuple):
@@ -303,7 +301,7 @@ class DoWhile(NamedTuple):
 
 
 class ForEach(NamedTuple):
-    """`declares` is `None` when the target is assigned to. `body_at` is where the body starts."""
+    """`declares` is `None` when the target is assigned to."""
 
     kind: Literal["in", "of", "await"]
     declares: Literal["var", "let", "const"] | None
@@ -311,7 +309,6 @@ class ForEach(NamedTuple):
     source: Expression
     body: Statement
     at: int
-    body_at: int
 
 
 class Case(NamedTuple):
@@ -369,3 +366,21 @@ Statement: TypeAlias = (
     ExpressionStatement | Declaration | FunctionDeclaration | ClassDeclaration | Block | If | For | DoWhile
     | ForEach | Switch | Try | Labelled | Jump | Return | Throw
 )  # fmt: skip
+
+
+def places(target: ArrayPattern | ObjectPattern) -> Iterator[tuple[str | Expression, Element]]:
+    """Each place in a pattern, with its key if it has one."""
+    if isinstance(target, ObjectPattern):
+        yield from target.properties
+    else:
+        yield from (("", element) for element in target.elements if element is not None)
+    if target.rest is not None:
+        yield "", Element(target.rest, None)
+
+
+def bound_names(target: Pattern) -> Iterator[str]:
+    if isinstance(target, Identifier):
+        yield target.name
+    elif not isinstance(target, Chain):
+        for _, element in places(target):
+            yield from bound_names(element.target)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from codemode.spelling import number_to_string as number_to_string
 from codemode.vm.errors import range_error
 from codemode.vm.meter import checkpoint, reserve
 from codemode.vm.strings import WHITE_SPACE
@@ -17,20 +18,6 @@ _DECIMAL: Final = re.compile(r"[+-]?(?:Infinity|(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(
 _INTEGER: Final = re.compile(r"0[xX][0-9a-fA-F]++|0[oO][0-7]++|0[bB][01]++|[+-]?[0-9]++")
 _NATIVE_DIGITS: Final = 600
 """Python refuses longer conversions between `int` and `str` when its limit is set to the least."""
-
-
-def number_to_string(number: float) -> str:
-    if number.is_integer() and -1e16 < number < 1e16:
-        return str(int(number))
-    text = repr(number)
-    if "e" not in text:
-        return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}.get(text, text)
-    mantissa, _, power = text.partition("e")
-    exponent = int(power)
-    if not -7 < exponent < 21:
-        return f"{mantissa}e{exponent:+d}"
-    sign, digits = "-" * (number < 0), mantissa.lstrip("-").replace(".", "")
-    return sign + (digits.ljust(exponent + 1, "0") if exponent > 0 else f"0.{'0' * (-exponent - 1)}{digits}")
 
 
 def string_to_number(text: str) -> float:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Final, final
 
+from codemode.spelling import split_pairs
 from codemode.vm.errors import range_error
 from codemode.vm.meter import METER, chunks, reserve
 
@@ -16,7 +16,6 @@ WHITE_SPACE: Final = (
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 
-_ASTRAL: Final = re.compile("[\U00010000-\U0010ffff]")
 _PIECE_LENGTH: Final = 256
 
 
@@ -100,18 +99,13 @@ def join(separator: str, pieces: Sequence[str]) -> str:
     return separator.join(pieces)
 
 
-def _split_pair(match: re.Match[str]) -> str:
-    high, low = divmod(ord(match[0]) - 0x10000, 0x400)
-    return chr(0xD800 + high) + chr(0xDC00 + low)
-
-
 def to_units(text: str) -> str:
     """Python's text as a program's string: each character past U+FFFF becomes two surrogates."""
     if text.isascii():
         return text
     if len(text) <= 4096:
-        return _ASTRAL.sub(_split_pair, text)
-    return join("", [_ASTRAL.sub(_split_pair, text[part]) for part in chunks(len(text), 4096)])
+        return split_pairs(text)
+    return join("", [split_pairs(text[part]) for part in chunks(len(text), 4096)])
 
 
 def from_units(text: str, errors: str = "replace") -> str:

@@ -1,0 +1,111 @@
+"""Running tree-sitter: the text that it is given, and the place and wording of a syntax error."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+import tree_sitter_typescript
+from tree_sitter import Language, LogType, Node, Parser
+
+from codemode.syntax.reader import MAX_DEPTH, TOO_DEEP, Guard, Refused
+
+_LANGUAGE: Final = Language(tree_sitter_typescript.language_typescript())
+_CHUNK: Final = 512
+
+_OPENING_FENCE: Final = re.compile(
+    rb"\s*+(`{3,}+|~{3,}+)(?:[ \t]*+[\w+#-]*+[^`\n]*+\n|(?:typescript|javascript|ts|js)\b)?"
+)
+_STRANGE: Final = re.compile(r"[^\x01-\x7f]|\\(?:\\|u(?![\da-fA-F]{4}|\{[\da-fA-F]++\})|x(?![\da-fA-F]{2}))")
+_SPACES: Final = frozenset("\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff\u200b\u2060").union(
+    map(chr, range(0x2000, 0x200B))
+)
+_RARE_LINE_END: Final = re.compile("[\u2028\u2029]|\r(?!\n)")
+
+_POSITION: Final = re.compile(r"process version:.* row:(\d+), col:(\d+)")
+_GAP: Final = re.compile(rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+")
+_TOKEN: Final = re.compile(r"[\w$]+|/\*|=>|\.\.\.|[-+*/%&|^<>=!?]+|.", re.DOTALL)
+
+
+def shadow_of(source: str, guard: Guard) -> bytearray:
+    """The text for tree-sitter: one byte for each character, so that its offsets are ours.
+
+    The fence is blanked, and so is an invalid escape, which a tagged template may hold. Names and
+    literals are read from the source, where what is wrong with them still shows.
+    """
+
+    def plain(found: re.Match[str]) -> str:
+        return "\\_" if found[0][0] == "\\" else " " if found[0] in _SPACES else "_"
+
+    shadow = bytearray(_STRANGE.sub(lambda found: guard(plain, found), source), "ascii")
+    if fence := _OPENING_FENCE.match(shadow):
+        mark, start, end = fence[1], fence.end(), len(shadow.rstrip())
+        if shadow.endswith(mark, start, end):
+            end = len(shadow[:end].rstrip(mark[:1]))
+        shadow[:start], shadow[end:] = b" " * start, b" " * (len(shadow) - end)
+    if _RARE_LINE_END.search(source):
+        root = _parse(shadow, guard)
+        for found in _RARE_LINE_END.finditer(source):
+            holder = guard(root.descendant_for_byte_range, *found.span())
+            if holder is None or holder.type not in ("string_fragment", "escape_sequence"):
+                shadow[found.start()] = ord("\n")
+    return shadow
+
+
+def tree_of(source: str, shadow: bytearray, guard: Guard) -> Node:
+    """The tree of a program that the grammar accepts."""
+    root = _parse(shadow, guard)
+    if root.has_error:
+        raise _syntax_error(source, shadow, _first_fault(root, shadow, guard))
+    return root
+
+
+def _parse(shadow: bytearray, guard: Guard) -> Node:
+    """The text is read in chunks, so that `guard` can pause a long or a quadratic parse."""
+    text = bytes(shadow)
+    return Parser(_LANGUAGE).parse(lambda at, _: guard(text.__getitem__, slice(at, at + _CHUNK))).root_node
+
+
+def _first_fault(root: Node, shadow: bytearray, guard: Guard) -> int:
+    """The offset up to which the text could still have become a program.
+
+    An error node can start at the top of the program, however late the mistake. Only tree-sitter's
+    log tells where it first had to recover, so the statement is parsed again with the log on.
+    """
+    statements = root.children
+    faulty = next((index for index, each in enumerate(statements) if each.has_error), 0)
+    start = statements[faulty - 1].start_byte if faulty and not root.is_error else 0
+    text = bytes(shadow[start:])
+    places, stuck = [(0, 0)], False
+
+    def log(kind: LogType, message: str) -> None:
+        nonlocal stuck
+        stuck = stuck or message.startswith("resume version")
+        if not stuck and (found := _POSITION.match(message)):
+            places[0] = max(places[0], (int(found[1]), int(found[2])))
+
+    parser = Parser(_LANGUAGE)
+    parser.logger = log
+    parser.parse(lambda at, _: b"" if stuck else guard(text.__getitem__, slice(at, at + 16)))
+    row, column = places[0]
+    return start + len(text) - len(text.split(b"\n", row)[-1]) + column
+
+
+def _syntax_error(source: str, shadow: bytearray, valid: int) -> Refused:
+    gap = _GAP.match(shadow, valid)
+    at = gap.end() if gap else valid
+    if sum(shadow.count(mark, 0, at) for mark in b"([{") > 8 * MAX_DEPTH + sum(
+        shadow.count(mark, 0, at) for mark in b")]}"
+    ):
+        return Refused(TOO_DEEP, at, "SourceLimitExceeded")
+    line = shadow[shadow.rfind(b"\n", 0, valid) + 1 : valid]
+    if (at == len(shadow) or b"\n" in shadow[valid:at]) and (line.count(b'"') % 2 or line.count(b"'") % 2):
+        problem, at = "A string is not closed on its line; use \\n or a `template` for a line break", valid
+    elif at == len(shadow):
+        problem, at = "Unexpected end of input: a bracket, a template or an expression is not finished", valid
+    else:
+        found = _TOKEN.match(source, at)
+        token = found[0][:40] if found else ""
+        problem = "A comment is not closed with */" if token == "/*" else f"Unexpected token '{token}'"
+    start = max(source.rfind("\n", 0, at) + 1, at - 60)
+    return Refused(f"{problem}, in: {source[start : at + 40].partition(chr(10))[0].strip()}", at)
