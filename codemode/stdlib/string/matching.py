@@ -1,0 +1,119 @@
+"""The methods that take a pattern: a string, a RegExp, or any object with the matching symbol's method."""
+
+from __future__ import annotations
+
+from typing import Final, cast
+
+from codemode.stdlib.string import scanning
+from codemode.stdlib.string.receivers import is_regexp, method, require_receiver
+from codemode.stdlib.string.scanning import SHORT, cut, find
+from codemode.stdlib.string.substitution import expand, parse_template
+from codemode.vm.access import get, get_method, invoke
+from codemode.vm.arrays import JSArray
+from codemode.vm.conversions import to_string, to_uint32
+from codemode.vm.errors import type_error
+from codemode.vm.functions import JSFunction
+from codemode.vm.meter import METER, guarded, import_now
+from codemode.vm.objects import MAX_ARRAY_LENGTH, JSObject
+from codemode.vm.regexps import REGEXP_PROTOTYPE, JSRegExp
+from codemode.vm.strings import join
+from codemode.vm.values import MATCH, MATCH_ALL, NULL, REPLACE, SEARCH, SPLIT, Symbol, Value
+
+_SHORT_PIECES: Final = 512
+"""A string this long splits into too few pieces to be worth announcing."""
+
+
+def _handler(this: Value, name: str, pattern: Value, symbol: Symbol) -> JSFunction | None:
+    require_receiver(this, name)
+    if name.endswith("All") and is_regexp(pattern):
+        flags = get(pattern, "flags")
+        if flags is None or flags is NULL:
+            raise type_error(f"The .flags property of the argument to String.prototype.{name} is not a string")
+        if "g" not in to_string(flags):
+            raise type_error(f"String.prototype.{name} called with a non-global RegExp argument")
+    return get_method(pattern, symbol) if isinstance(pattern, JSObject) else None
+
+
+def _by_regexp(this: Value, name: str, pattern: Value, symbol: Symbol, flags: str = "") -> Value:
+    handler = _handler(this, name, pattern, symbol)
+    if handler is not None:
+        return guarded(handler.call, pattern, this)
+    text, source = to_string(this), "" if pattern is None else to_string(pattern)
+    return invoke(import_now("codemode.stdlib.regexp").create(source, flags), symbol, text)
+
+
+@method("match", 1)
+def match(this: Value, pattern: Value = None, *_: Value) -> Value:
+    if type(pattern) is JSRegExp and type(this) is str:
+        compiled = pattern.pattern
+        if compiled.is_stateless and pattern.proto is REGEXP_PROTOTYPE:
+            props = pattern.props
+            if len(props) == 1 and type(props["lastIndex"]) is float:
+                return compiled.first(this)
+    return _by_regexp(this, "match", pattern, MATCH)
+
+
+@method("matchAll", 1)
+def match_all(this: Value, pattern: Value = None, *_: Value) -> Value:
+    return _by_regexp(this, "matchAll", pattern, MATCH_ALL, "g")
+
+
+@method("search", 1)
+def search(this: Value, pattern: Value = None, *_: Value) -> Value:
+    return _by_regexp(this, "search", pattern, SEARCH)
+
+
+@method("split", 2)
+def split(this: Value, separator: Value = None, limit: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(separator) is str and limit is None and len(this) <= _SHORT_PIECES:
+        # A fresh list of strings is a list of values.
+        return JSArray(cast("list[Value]", this.split(separator) if separator else list(this)))
+    handler = _handler(this, "split", separator, SPLIT)
+    if handler is not None:
+        return guarded(handler.call, separator, this, limit)
+    text, most = to_string(this), MAX_ARRAY_LENGTH if limit is None else to_uint32(limit)
+    between = to_string(separator)
+    if separator is None:
+        return JSArray([text] if most else [])
+    return JSArray(scanning.split(text, between, most))
+
+
+def _replace(this: Value, name: str, pattern: Value, replacement: Value) -> Value:
+    handler = _handler(this, name, pattern, REPLACE)
+    if handler is not None:
+        return guarded(handler.call, pattern, this, replacement)
+    text, needle = to_string(this), to_string(pattern)
+    parts = [] if isinstance(replacement, JSFunction) else parse_template(to_string(replacement), 0, False)
+    pieces: list[str] = []
+    end, index = 0, find(text, needle)
+    for _ in METER.get().turns:
+        if index < 0:
+            break
+        pieces.append(cut(text, end, index))
+        if isinstance(replacement, JSFunction):
+            pieces.append(to_string(guarded(replacement.call, None, needle, float(index), text)))
+        else:
+            expand(pieces, parts, text, index, (needle,), None)
+        end = index + len(needle)
+        index = find(text, needle, end if needle else end + 1) if name == "replaceAll" else -1
+    pieces.append(cut(text, end, len(text)))
+    return join("", pieces)
+
+
+@method("replace", 2)
+def replace(this: Value, pattern: Value = None, replacement: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(pattern) is str and type(replacement) is str:
+        if len(this) + len(replacement) <= SHORT and "$" not in replacement:
+            return this.replace(pattern, replacement, 1)
+    return _replace(this, "replace", pattern, replacement)
+
+
+@method("replaceAll", 2)
+def replace_all(this: Value, pattern: Value = None, replacement: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(pattern) is str and type(replacement) is str and "$" not in replacement:
+        if len(this) * (len(replacement) + 1) <= SHORT:
+            return this.replace(pattern, replacement)
+        if pattern:
+            # `split` gives only strings.
+            return join(replacement, cast("list[str]", scanning.split(this, pattern, MAX_ARRAY_LENGTH)))
+    return _replace(this, "replaceAll", pattern, replacement)

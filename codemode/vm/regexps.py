@@ -1,0 +1,34 @@
+"""The RegExp object. It is apart from its methods, so that code can recognize one without importing them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, Property, shared
+
+if TYPE_CHECKING:
+    from codemode.stdlib.regexp.patterns import Pattern
+
+REGEXP_PROTOTYPE: Final = shared(OBJECT_PROTOTYPE)
+LAST_INDEX: Final = Property(None, True, False, False)
+
+
+class JSRegExp(JSObject):
+    """While it has no own property but `lastIndex`, and the built-in prototype, no method is overridden."""
+
+    __slots__ = ("pattern",)
+    tag = "RegExp"
+
+    def __init__(self, pattern: Pattern) -> None:
+        self.proto = REGEXP_PROTOTYPE
+        self.props = {"lastIndex": 0.0}
+        self.attributes = {"lastIndex": LAST_INDEX}
+        self.pattern = pattern
+
+    @property
+    def source(self) -> str:
+        return self.pattern.source
+
+    @property
+    def flags(self) -> str:
+        return self.pattern.flags
