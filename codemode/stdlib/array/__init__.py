@@ -15,8 +15,8 @@ GLOBALS: Final[dict[str, Value]] = {"Array": ARRAY}
 
 _unscopables = shared(None)
 for _name in (
-    "at", "copyWithin", "entries", "fill", "find", "findIndex", "findLast", "findLastIndex", "flat", "flatMap",
-    "includes", "keys", "toReversed", "toSorted", "toSpliced", "values",
+    "at", "copyWithin", "entries", "fill", "find", "findIndex", "findLast", "findLastIndex", "flat",
+    "flatMap", "includes", "keys", "toReversed", "toSorted", "toSpliced", "values",
 ):  # fmt: skip
     _unscopables.install(_name, True, Property(None, False, True, False))
 Builtin(ARRAY_PROTOTYPE).value(UNSCOPABLES, _unscopables)
