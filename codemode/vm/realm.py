@@ -30,16 +30,19 @@ class Timers:
     """Callbacks that wait for a time, in the order of their times and then of their setting."""
 
     def __init__(self) -> None:
-        self._queue: list[tuple[float, int, int]] = []
+        self._queue: list[tuple[float, int, int, float]] = []
         self._callbacks: dict[int, Callable[[], object]] = {}
         self._count = 0
 
-    def set(self, due_ms: float, callback: Callable[[], object], reuse: int | None = None) -> int:
-        """Gives the timer's id. An interval passes its id again as `reuse`."""
+    def set(self, rank_ms: float, due_ms: float, callback: Callable[[], object], reuse: int | None) -> int:
+        """`rank_ms` is its place in the order, and it never fires before `due_ms`.
+
+        Gives the timer's id. An interval passes its id again as `reuse`.
+        """
         self._count += 1
         timer = reuse or self._count
         self._callbacks[timer] = callback
-        heapq.heappush(self._queue, (due_ms, self._count, timer))
+        heapq.heappush(self._queue, (rank_ms, self._count, timer, due_ms))
         return timer
 
     def clear(self, timer: int) -> None:
@@ -51,7 +54,7 @@ class Timers:
     def next_due_ms(self) -> float | None:
         while self._queue and self._queue[0][2] not in self._callbacks:
             heapq.heappop(self._queue)
-        return self._queue[0][0] if self._queue else None
+        return self._queue[0][3] if self._queue else None
 
     def pop(self) -> Callable[[], object]:
         """The callback of the timer that `next_due_ms` has just named."""
