@@ -1,4 +1,4 @@
-"""What a `Map` and a `Set` hold: keys in the order of their adding, which may change while they are walked."""
+"""What a `Map` and a `Set` hold: keys in order of arrival, which may change while they are walked."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class Collection(JSObject):
         self._renumber(b"")
 
     def walk(self) -> Iterator[int]:
-        """The position of each key, those added meanwhile included. Use each before the program runs again."""
+        """The position of each key, even one added meanwhile. It is good until the program runs again."""
         layout, keys, position = self._layout, self.keys, self._first
         while position < len(keys):
             if keys[position] is _HOLE:
