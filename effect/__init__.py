@@ -1,5 +1,71 @@
 """Lazy, typed effects on asyncio, in which every way of ending is a value."""
 
+from effect._bridge import blocking, from_async, yield_now
 from effect._cause import Cause, CauseError, Die, Fail, Interrupt, Reason
+from effect._clock import Clock, current_clock, monotonic, sleep, use_clock, wall_time
+from effect._concurrency import TimedOut, for_each, gather, race, timeout
+from effect._constructors import Gen, Restore, from_callback, gen, interrupt, mask, never, suspend, sync
+from effect._containers import from_exit, from_maybe, from_result, to_result
+from effect._deferred import Deferred
+from effect._effect import Effect, Exit, die, fail, fail_cause, succeed
+from effect._errors import attempt, attempt_async, attempt_blocking, catch_tag, unsandbox
+from effect._fiber import Fiber, fork
+from effect._queue import Queue
+from effect._run import run, run_sync
+from effect._semaphore import Semaphore
+from effect._test_clock import TestClock
 
-__all__ = ["Cause", "CauseError", "Die", "Fail", "Interrupt", "Reason"]
+__all__ = [
+    "Cause",
+    "CauseError",
+    "Clock",
+    "Deferred",
+    "Die",
+    "Effect",
+    "Exit",
+    "Fail",
+    "Fiber",
+    "Gen",
+    "Interrupt",
+    "Queue",
+    "Reason",
+    "Restore",
+    "Semaphore",
+    "TestClock",
+    "TimedOut",
+    "attempt",
+    "attempt_async",
+    "attempt_blocking",
+    "blocking",
+    "catch_tag",
+    "current_clock",
+    "die",
+    "fail",
+    "fail_cause",
+    "for_each",
+    "fork",
+    "from_async",
+    "from_callback",
+    "from_exit",
+    "from_maybe",
+    "from_result",
+    "gather",
+    "gen",
+    "interrupt",
+    "mask",
+    "monotonic",
+    "never",
+    "race",
+    "run",
+    "run_sync",
+    "sleep",
+    "succeed",
+    "suspend",
+    "sync",
+    "timeout",
+    "to_result",
+    "unsandbox",
+    "use_clock",
+    "wall_time",
+    "yield_now",
+]
