@@ -1,0 +1,244 @@
+"""Everything that happens in a session, as data, and its JSON form."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
+
+import attrs
+import cattrs
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+
+from codemode.session.model import Usage
+from codemode.tools import Attachment
+from codemode.vm.protocol import Json
+
+ErrorType: TypeAlias = Literal[
+    "tool.execution", "tool.input-json", "permission.rejected", "aborted", "unknown", "provider", "step-limit"
+]
+
+
+@attrs.frozen
+class Error:
+    """Why a call, a step or a turn failed. Only steps and turns fail with `provider` or `step-limit`."""
+
+    type: ErrorType
+    message: str
+
+
+@attrs.frozen
+class _Event:
+    type: ClassVar[str]
+    seq: int = attrs.field(
+        default=0, kw_only=True
+    )  # From 1, without gaps. It is 0 until the event is stored.
+
+    def to_json(self) -> dict[str, Any]:
+        """A fresh copy, with keys in camel case. A field that is optional and unset is left out."""
+        return {"seq": self.seq, "type": self.type, **_converter().unstructure(self)}
+
+
+@attrs.frozen
+class ExecutionStarted(_Event):
+    """A turn began, with the user's text."""
+
+    type = "session.execution.started"
+    text: str
+
+
+@attrs.frozen
+class ExecutionSucceeded(_Event):
+    type = "session.execution.succeeded"
+
+
+@attrs.frozen
+class ExecutionFailed(_Event):
+    type = "session.execution.failed"
+    error: Error
+
+
+@attrs.frozen
+class ExecutionInterrupted(_Event):
+    type = "session.execution.interrupted"
+    reason: Literal["declined", "cancelled"]
+
+
+@attrs.frozen
+class StepStarted(_Event):
+    type = "session.step.started"
+    step: int
+
+
+@attrs.frozen
+class StepRetried(_Event):
+    """The provider failed before any output, and will be asked again after `delay_ms`."""
+
+    type = "session.step.retried"
+    error: Error
+    delay_ms: float
+
+
+@attrs.frozen
+class StepEnded(_Event):
+    type = "session.step.ended"
+    finish: str
+    usage: Usage
+
+
+@attrs.frozen
+class StepFailed(_Event):
+    """The step was cut short. It has a `usage` if the model had finished speaking."""
+
+    type = "session.step.failed"
+    error: Error
+    usage: Usage | None = None
+
+
+@attrs.frozen
+class TextDelta(_Event):
+    type = "session.text.delta"
+    text: str
+
+
+@attrs.frozen
+class ReasoningEnded(_Event):
+    type = "session.reasoning.ended"
+    text: str
+    state: Json = None
+
+
+@attrs.frozen
+class PermissionAsked(_Event):
+    type = "session.permission.asked"
+    request_id: str
+    call_id: str | None
+    action: str
+    resources: tuple[str, ...]
+
+
+@attrs.frozen
+class PermissionAnswered(_Event):
+    type = "session.permission.answered"
+    request_id: str
+    reply: Literal["once", "always", "reject"]
+    feedback: str | None = None
+
+
+@attrs.frozen
+class PermissionWithdrawn(_Event):
+    type = "session.permission.withdrawn"
+    request_id: str
+
+
+@attrs.frozen
+class ToolCalled(_Event):
+    """A call by the model or, if it has a `parent_id`, by a program."""
+
+    type = "session.tool.called"
+    call_id: str
+    name: str
+    input: Json
+    parent_id: str | None = None
+
+
+@attrs.frozen
+class ToolProgress(_Event):
+    type = "session.tool.progress"
+    call_id: str
+    data: Json
+    parent_id: str | None = None
+
+
+@attrs.frozen
+class ToolSuccess(_Event):
+    """The model reads `text` and `attachments`; a program's calls have neither. A failed program `is_error`."""
+
+    type = "session.tool.success"
+    call_id: str
+    output: Json
+    text: str = ""
+    is_error: bool = False
+    attachments: tuple[Attachment, ...] = ()
+    parent_id: str | None = None
+
+
+@attrs.frozen
+class ToolFailed(_Event):
+    type = "session.tool.failed"
+    call_id: str
+    error: Error
+    parent_id: str | None = None
+
+
+Ending: TypeAlias = ExecutionSucceeded | ExecutionFailed | ExecutionInterrupted
+Event: TypeAlias = (
+    ExecutionStarted
+    | Ending
+    | StepStarted
+    | StepRetried
+    | StepEnded
+    | StepFailed
+    | TextDelta
+    | ReasoningEnded
+    | PermissionAsked
+    | PermissionAnswered
+    | PermissionWithdrawn
+    | ToolCalled
+    | ToolProgress
+    | ToolSuccess
+    | ToolFailed
+)
+_BY_TYPE: Mapping[object, type[Event]] = {kind.type: kind for kind in get_args(Event)}
+
+
+def event_from_json(data: Mapping[str, object]) -> Event:
+    """The inverse of `to_json`. Raises `ValueError` for anything else."""
+    if (kind := _BY_TYPE.get(data.get("type"))) is None:
+        raise ValueError(f"Unknown type of event: {data.get('type')!r}")
+    try:
+        return _converter().structure(data, kind)
+    except cattrs.BaseValidationError as error:
+        raise ValueError(f"Bad {kind.type} event: {'; '.join(cattrs.transform_error(error))}") from error
+
+
+@cache
+def _converter() -> cattrs.Converter:
+    converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
+
+    def overrides(
+        kind: Any,
+    ) -> dict[str, Any]:  # cattrs takes them as keywords, beside options of other types.
+        return {
+            field.name: override(
+                rename=_camel_case(field.name),
+                omit_if_default=kind is not Usage,
+                unstruct_hook=_copy if field.type == Json else None,
+                struct_hook=(lambda value, _: value) if field.type == Json else None,
+            )
+            for field in attrs.fields(kind)
+        }
+
+    converter.register_unstructure_hook(bytes, lambda data: b64encode(data).decode())
+    converter.register_structure_hook(bytes, lambda text, _: b64decode(text, validate=True))
+    converter.register_unstructure_hook_factory(
+        attrs.has, lambda kind: make_dict_unstructure_fn(kind, converter, **overrides(kind))
+    )
+    converter.register_structure_hook_factory(
+        attrs.has, lambda kind: make_dict_structure_fn(kind, converter, **overrides(kind))
+    )
+    return converter
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))
+
+
+def _copy(value: Json) -> Json:
+    match value:
+        case dict():
+            return {key: _copy(item) for key, item in value.items()}
+        case list():
+            return [_copy(item) for item in value]
+        case _:
+            return value

@@ -1,0 +1,128 @@
+"""`Session`: one conversation between a user, a model and a toolbox."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+from uuid import uuid4
+
+from codemode.host import Toolbox
+from codemode.session.events import Ending, Event
+from codemode.session.journal import Journal
+from codemode.session.model import Message, Model
+from codemode.session.runner import Runner
+from codemode.session.state import SessionState
+from codemode.session.store import MemoryStore, SessionBusyError, Store, StoreError
+from codemode.session.turn import Turn, watch
+from effect import Backoff, Deferred, Effect, acquire_release, attempt, fail, suspend
+
+RETRY_DELAYS = Backoff(retries=4, initial=1, jitter=0.25)
+
+
+class _Running(NamedTuple):
+    cancelled: Deferred[None]
+    ended: Deferred[None]
+
+
+class Session:
+    """A conversation, which goes on from whatever `store` holds under `id`. It runs one turn at a time.
+
+    The `id` also scopes permissions. With none, the session gets a random one. `retry_delays` are the seconds
+    to wait before each new try of a request that failed before any output.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        toolbox: Toolbox,
+        *,
+        store: Store | None = None,
+        id: str | None = None,
+        system: str = "",
+        max_steps: int = 50,
+        retry_delays: Iterable[float] = RETRY_DELAYS,
+    ) -> None:
+        if not callable(getattr(model, "stream", None)):
+            raise TypeError(f"model must have a stream(request) method, and {model!r} has none")
+        if not (id is None or (isinstance(id, str) and id)):
+            raise ValueError(f"id must be a string that is not empty, not {id!r}")
+        if not (isinstance(max_steps, int) and max_steps >= 1):
+            raise ValueError(f"max_steps must be a whole number from 1 up, not {max_steps!r}")
+        if isinstance(retry_delays, Iterator) or not isinstance(retry_delays, Iterable):
+            raise TypeError(f"retry_delays must be a Backoff or a list of seconds, not {retry_delays!r}")
+        self._journal = Journal(MemoryStore() if store is None else store, id or f"ses_{uuid4().hex}")
+        self._runner = Runner(self._journal, model, toolbox, system, max_steps, retry_delays)
+        self._state = SessionState()
+        self._running: _Running | None = None
+
+    @property
+    def id(self) -> str:
+        return self._journal.session
+
+    @property
+    def state(self) -> SessionState:
+        """What a user interface shows, as of the last stored event."""
+        self._journal.refresh()
+        self._state = self._state.after(self._journal.events[self._state.seq :])
+        return self._state
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """What the model is sent, up to the last step that ended."""
+        self._journal.refresh()
+        return tuple(self._journal.messages)
+
+    def send(self, text: str, *, context: object = None) -> Turn:
+        """A turn to read with `async for`. `context` reaches the tools, and never the model or the store."""
+        return Turn(partial(self._play, _checked(text), context))
+
+    def turn(self, text: str, *, context: object = None) -> Effect[Ending, StoreError]:
+        """The same turn as an effect, whose value is its last event."""
+        play = partial(self._play, _checked(text), context)
+        return suspend(lambda: play(Deferred(), lambda _: None))
+
+    def cancel(self) -> None:
+        """Ask the running turn, if there is one, to abort its calls and end. This does not wait."""
+        if (running := self._running) is not None:
+            running.cancelled.succeed(None)
+
+    def events(self, after: int = 0, *, follow: bool = False) -> AsyncIterator[Event]:
+        """The events after `seq` number `after`, until no turn is running or, with `follow`, for ever."""
+        if not (isinstance(after, int) and after >= 0):
+            raise ValueError(f"after must be the seq of an event, or 0, not {after!r}")
+        return watch(self._journal, after, follow)
+
+    def _play(
+        self, text: str, context: object, cancelled: Deferred[None], publish: Callable[[Event], object]
+    ) -> Effect[Ending, StoreError]:
+        def begin() -> None:
+            self._journal.open(publish)
+            self._running = running
+
+        def end() -> None:
+            self._running = None
+            running.ended.succeed(None)
+            self._journal.close()
+
+        def when_free() -> Effect[Ending, StoreError]:
+            if self._running is None:
+                return acquire_release(
+                    attempt(begin, StoreError),
+                    lambda _: self._runner.turn(text, context, cancelled),
+                    lambda _, _exit: attempt(end, StoreError),
+                )
+            if (
+                self._running.cancelled.done
+            ):  # A user who stops a turn and writes again need not wait between.
+                return self._running.ended.wait().then(suspend(when_free))
+            return fail(SessionBusyError(self.id))
+
+        running = _Running(cancelled, Deferred())
+        return suspend(when_free)
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"A message must be a string, not {text!r}")
+    if not text.strip():
+        raise ValueError("A message must have some text: providers refuse a history with an empty one")
+    return text
