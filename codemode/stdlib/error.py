@@ -68,10 +68,9 @@ _aggregate = Builtin.constructor(
     _error.object,
 )
 
-GLOBALS: Final[dict[str, Value]] = {"Error": _error.object, "AggregateError": _aggregate.object} | {
-    name: _define(name, _error.object).object
-    for name in ("EvalError", "RangeError", "ReferenceError", "SyntaxError", "TypeError", "URIError")
-}
+GLOBALS: Final[dict[str, Value]] = {"Error": _error.object, "AggregateError": _aggregate.object}
+for _name in ("EvalError", "RangeError", "ReferenceError", "SyntaxError", "TypeError", "URIError"):
+    GLOBALS[_name] = _define(_name, _error.object).object
 
 _error.value("stackTraceLimit", float(TRACE_DEPTH))
 

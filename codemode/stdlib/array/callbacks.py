@@ -113,8 +113,8 @@ def _define_reduce(name: str, from_end: bool) -> None:
         source, length = subject(this, name)
         call = to_function(callback).call
         visits = _visit_from(source, length, from_end, False)
-        start = initial or next(visits, None)
-        if start is None:
+        start = initial or next(visits, ())
+        if not start:
             raise type_error("Reduce of empty array with no initial value")
         total = start[0]
         for value, index in visits:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from functools import cmp_to_key
+from itertools import groupby
 from typing import Final
 
+from codemode.stdlib.array.comparators import ordering_of
 from codemode.stdlib.array.elements import check_length, is_dense, read, subject, visit
 from codemode.stdlib.array.merge_sort import merge_sort
 from codemode.vm.access import delete, put
@@ -16,6 +18,8 @@ from codemode.vm.functions import Builtin, JSFunction
 from codemode.vm.meter import METER, chunks, paced, reserve
 from codemode.vm.values import Value
 
+_WORTH_READING: Final = 200
+"""With fewer elements, calling a comparator costs less than reading its text."""
 _SHORT_STRING: Final = 512
 _COMPARED_RUN: Final = 32768
 """A comparator is paced call by call, so a run is bounded only by the time to wrap its items."""
@@ -23,7 +27,7 @@ _COMPARED_RUN: Final = 32768
 _prototype = Builtin(ARRAY_PROTOTYPE)
 
 
-def _by_comparator(values: list[Value], comparator: JSFunction) -> list[Value]:
+def _by_calls(values: list[Value], comparator: JSFunction) -> list[Value]:
     call, turns = comparator.call, METER.get().turns
 
     def compare(left: Value, right: Value) -> float:
@@ -32,6 +36,27 @@ def _by_comparator(values: list[Value], comparator: JSFunction) -> list[Value]:
         return order if type(order) is float else to_number(order)
 
     return merge_sort(values, cmp_to_key(compare), _COMPARED_RUN)  # type: ignore[arg-type]  # Any number will do.
+
+
+def _by_key(values: list[Value], keys: list[float], tie_breaker: JSFunction | None) -> list[Value]:
+    order = merge_sort(list(paced(range(len(values)))), keys.__getitem__)
+    ordered = list(map(values.__getitem__, paced(order)))
+    if tie_breaker is not None:
+        start = 0
+        for _key, tied in groupby(map(keys.__getitem__, paced(order))):
+            stop = start + len(list(tied))
+            if stop - start > 1:
+                ordered[start:stop] = _by_calls(ordered[start:stop], tie_breaker)
+            start = stop
+    return ordered
+
+
+def _by_comparator(values: list[Value], comparator: JSFunction) -> list[Value]:
+    if len(values) >= _WORTH_READING and (ordering := ordering_of(comparator)) is not None:
+        reserve(80 * len(values))
+        if (keys := ordering.keys(values)) is not None:
+            return _by_key(values, keys, comparator if ordering.breaks_ties else None)
+    return _by_calls(values, comparator)
 
 
 def _by_text(values: list[Value]) -> list[Value]:
@@ -52,7 +77,7 @@ def _by_text(values: list[Value]) -> list[Value]:
 
 def _sorted(values: list[Value], comparator: JSFunction | None) -> list[Value]:
     """`undefined` goes last, and is never compared."""
-    ordered = [value for value in paced(values) if value is not None]
+    ordered: list[Value] = [value for value in paced(values) if value is not None]
     if len(ordered) > 1:
         ordered = _by_text(ordered) if comparator is None else _by_comparator(ordered, comparator)
     for part in chunks(len(values) - len(ordered)):

@@ -56,8 +56,8 @@ def _find(visits: Visits, call: Native, *_: Value) -> Value:
 
 
 def _reduce(visits: Visits, call: Native, *initial: Value) -> Value:
-    start = initial or next(visits, None)
-    if start is None:
+    start = initial or next(visits, ())
+    if not start:
         raise type_error("Reduce of a done iterator with no initial value")
     total = start[0]
     for value, index in visits:

@@ -1,0 +1,109 @@
+"""Recognizing a comparator such as `(a, b) => b.total - a.total`, whose order is that of a numeric key.
+
+Sorting by the key gives the same result with no call for each comparison.
+"""
+
+from __future__ import annotations
+
+from typing import Final, NamedTuple
+
+from codemode.syntax import nodes, parse
+from codemode.vm.arrays import JSArray
+from codemode.vm.functions import JSFunction
+from codemode.vm.meter import guarded, paced
+from codemode.vm.objects import JSObject, array_index
+from codemode.vm.realm import REALM
+from codemode.vm.values import Value
+
+_LONGEST_TEXT: Final = 1000
+
+
+class Ordering(NamedTuple):
+    """`breaks_ties` says that the comparator goes on, after `||`, when two keys are equal."""
+
+    path: tuple[str, ...]
+    descending: bool
+    breaks_ties: bool
+
+    def keys(self, values: list[Value]) -> list[float] | None:
+        """The keys, in ascending sense, or `None` unless each is a number that plain reads can reach."""
+        for name in self.path:
+            values = _column(values, name)
+        sign = -1.0 if self.descending else 1.0
+        keys = [sign * key for key in paced(values) if type(key) is float and key == key]
+        return keys if len(keys) == len(values) else None
+
+
+def _column(rows: list[Value], name: str) -> list[Value]:
+    """Whatever would take a getter, a prototype or a trap comes out as `undefined`."""
+    return [row.props.get(name) if type(row) is JSObject else _part(row, name) for row in paced(rows)]
+
+
+def _part(row: Value, name: str) -> Value:
+    if type(row) is JSArray:
+        if name == "length":
+            return float(row.length)
+        return row.items[index] if 0 <= (index := array_index(name)) < len(row.items) else None
+    return float(len(row)) if type(row) is str and name == "length" else None
+
+
+def ordering_of(comparator: JSFunction) -> Ordering | None:
+    realm, (_, _, start, end) = REALM.get(), comparator.signature
+    known: dict[tuple[int, int], Ordering | None] = realm.state.setdefault("Array.sort", {})
+    if (start, end) not in known:
+        known[start, end] = _read(realm.source[start:end]) if 0 < end - start <= _LONGEST_TEXT else None
+    return known[start, end]
+
+
+def _read(text: str) -> Ordering | None:
+    match parse(f"return {text}", guarded).value_or(None):
+        case nodes.Function(
+            body=[
+                nodes.Return(
+                    nodes.Function(
+                        parameters=[
+                            nodes.Element(nodes.Identifier(first), None),
+                            nodes.Element(nodes.Identifier(second), None),
+                        ],
+                        rest=None,
+                        body=[nodes.Return(result)],
+                        is_async=False,
+                        is_generator=False,
+                    )
+                )
+            ]
+        ):
+            return _recognize(result, first, second, breaks_ties=False)
+    return None
+
+
+def _recognize(
+    result: nodes.Expression | None, first: str, second: str, breaks_ties: bool
+) -> Ordering | None:
+    match result:
+        case nodes.Logical("||", operands):
+            return _recognize(operands[0], first, second, breaks_ties=True)
+        case nodes.Binary(left, [nodes.Operation("-", right)]):
+            a, b = _path(left), _path(right)
+            if a and b and a[1:] == b[1:] and {a[0], b[0]} == {first, second}:
+                return Ordering(a[1:], a[0] == second, breaks_ties)
+    return None
+
+
+def _path(expression: nodes.Expression) -> tuple[str, ...] | None:
+    """A variable's name, and then the constant keys that are read from it."""
+    match expression:
+        case nodes.Identifier(name):
+            return (name,)
+        case nodes.Chain(nodes.Identifier(name), links):
+            path = [name]
+            for link in links:
+                match link:
+                    case nodes.Member(str(key) | nodes.Constant(str(key))):
+                        path.append(key)
+                    case nodes.Member(nodes.Constant(float(index))) if index.is_integer() and index < 2**32:
+                        path.append(str(int(index)))
+                    case _:
+                        return None
+            return tuple(path)
+    return None
