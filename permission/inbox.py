@@ -1,5 +1,6 @@
 """The inbox: a user interface lists the waiting requests, and replies to them by id."""
 
+import inspect
 import threading
 from collections.abc import Callable
 
@@ -15,6 +16,8 @@ class Inbox:
     """
 
     def __init__(self, on_change: Callable[[], object] | None = None) -> None:
+        if inspect.iscoroutinefunction(on_change):
+            raise TypeError("on_change must be a plain function; from async code, await Inbox.wait()")
         self._on_change = on_change
         self._lock = threading.Lock()
         self._pending: dict[str, Pending] = {}

@@ -1,24 +1,28 @@
 """Each session's grants and waiting requests, and what one reply does to them."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import copy_context
 from typing import assert_never
 
 from effect import Deferred
-from permission.requests import DECLINE, Always, Once, Reject, Reply, Request
+from permission.errors import DeclinedError
+from permission.requests import DECLINE, Always, Once, Reject, Reply, Request, describe
 from permission.rules import Grant, Rule, decide
 
 
 class Pending:
     """A request, from its being asked until its call goes on."""
 
-    __slots__ = ("_ledger", "answered", "reply", "request", "rules")
+    __slots__ = ("_asker", "_ledger", "answered", "decline", "reply", "request", "rules")
 
     def __init__(self, ledger: "Ledger", request: Request, rules: Sequence[Rule]) -> None:
         self._ledger = ledger
+        self._asker = copy_context()
         self.request = request
         self.rules = rules
         self.reply: Reply | None = None
+        self.decline = DeclinedError(f"The user declined {describe(request.action, request.resources)}")
         self.answered: Deferred[None] = Deferred()
 
     def answer(self, reply: Reply) -> bool:
@@ -41,6 +45,11 @@ class Ledger:
         self._grants: dict[str, frozenset[Grant]] = {}
         self._pending: dict[str, dict[str, Pending]] = {}
         self._closed = False
+        self._witnesses: frozenset[Callable[[DeclinedError], object]] = frozenset()
+
+    def add_witness(self, witness: Callable[[DeclinedError], object]) -> None:
+        with self._lock:
+            self._witnesses |= {witness}
 
     def grants(self, session: str) -> frozenset[Grant]:
         return self._grants.get(session, frozenset())
@@ -59,7 +68,7 @@ class Ledger:
         with self._lock:
             self._pending.setdefault(request.session, {})[request.id] = pending
             if self._closed:
-                pending._settle(DECLINE)
+                self._decline(request.session)
             elif self._is_covered(pending):  # by a grant that came after the caller looked
                 pending._settle(Always())
         return pending
@@ -101,8 +110,12 @@ class Ledger:
 
     def _decline(self, session: str) -> None:
         # This overrides a yes whose call has not gone on yet: nothing starts after a no.
-        for pending in self._pending_in(session):
+        declined = [pending for pending in self._pending_in(session) if pending.reply != DECLINE]
+        for pending in declined:
             pending._settle(DECLINE)
+        for pending in declined:
+            for witness in self._witnesses:
+                pending._asker.run(witness, pending.decline)
 
     def _pending_in(self, session: str) -> tuple[Pending, ...]:
         return tuple(self._pending.get(session, {}).values())

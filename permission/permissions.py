@@ -53,7 +53,6 @@ class Permissions:
         self._expire_ms = expire_ms
         self._ledger = Ledger()
         self._turns = Turns()
-        self._witnesses: frozenset[Callable[[DeclinedError], object]] = frozenset()
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -116,8 +115,8 @@ class Permissions:
         self._ledger.close()
 
     def on_decline(self, witness: Callable[[DeclinedError], object]) -> None:
-        """Show `witness` each decline, in the declined caller's context, before that caller can catch it."""
-        self._witnesses |= {witness}
+        """Show `witness` each decline the moment it is given, with the declined caller's context variables."""
+        self._ledger.add_witness(witness)
 
     def _put(
         self, request: Request, rules: Sequence[Rule], observe: Observer
@@ -148,11 +147,7 @@ class Permissions:
         self._ledger.release(pending)
         request, reply = pending.request, pending.reply
         announce = sync(lambda: observe(Withdrawn(request) if reply is None else Answered(request, reply)))
-        if reply != DECLINE:
-            return announce
-        decline = DeclinedError(f"The user declined {describe(request.action, request.resources)}")
-        witnessed = sync(lambda: [witness(decline) for witness in self._witnesses])
-        return announce.ensuring(witnessed).ensuring(die(decline))
+        return announce.ensuring(die(pending.decline)) if reply == DECLINE else announce
 
 
 def _prompt(pending: Pending, ask: Ask) -> Effect[object, BlockedError]:
