@@ -1,4 +1,4 @@
-"""`WeakMap`, `WeakSet` and `WeakRef`. They hold their keys for as long as they live, as the standard allows."""
+"""`WeakMap`, `WeakSet` and `WeakRef`. They keep their keys alive, as the standard allows."""
 
 from __future__ import annotations
 

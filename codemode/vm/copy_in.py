@@ -8,11 +8,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from itertools import chain, islice, repeat
-from operator import itemgetter, setitem
-from typing import Any, Final
+from contextlib import suppress
+from itertools import chain, compress, islice, repeat
+from math import hypot
+from operator import contains, itemgetter, setitem
+from types import NoneType
+from typing import Final
 
 from codemode.vm.arrays import JSArray
+from codemode.vm.columns import Column, by_kind, regroup
 from codemode.vm.meter import checkpoint, guarded, reserve
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, new_object
 from codemode.vm.protocol import Json
@@ -24,10 +28,6 @@ _FEW: Final = 12
 """Fewer values than this are quicker one by one."""
 _BATCH: Final = 1024
 _MAX_COLUMNS: Final = 64
-_READY: Final = frozenset({float, bool})
-
-_Column = list[Any]
-"""JSON values. Their types are checked for a whole column at once, which mypy cannot follow."""
 
 _allocate = object.__new__
 
@@ -71,28 +71,31 @@ def _values(data: Iterable[Json], count: int) -> list[Value]:
     return values
 
 
-def _column(column: _Column) -> _Column:
+def _column(column: Column) -> Column:
     """One batch, converted. It is the same list if nothing in it had to change."""
-    kinds = set(map(type, column))
-    if kinds <= _READY:
-        return column
-    if len(kinds) == 1:
-        if str in kinds:
-            return _strings(column)
-        if int in kinds and min(column) >= -_EXACT and max(column) <= _EXACT:
-            return list(map(float, column))
-        if dict in kinds:
-            return guarded(_rows, column)
-        if list in kinds:
-            return guarded(_arrays, column)
-    return list(map(copy_in, column))
+    if len(column) < _FEW:
+        return list(map(copy_in, column))
+    return by_kind(column, list(map(type, column)), _alike)
 
 
-def _strings(column: _Column) -> _Column:
+def _alike(kind: type, column: Column) -> Column:
+    if kind is str:
+        return _strings(column)
+    if kind is int:
+        return _integers(column)
+    if kind is dict:
+        return guarded(_rows, column)
+    if kind is list:
+        return guarded(_arrays, column)
+    return [NULL] * len(column) if kind is NoneType else column
+
+
+def _strings(column: list[str]) -> Column:
     if all(map(str.isascii, column)):
         return column
     if sum(map(len, column)) < 64 * _BATCH:
-        return list(map(to_units, column))
+        text = "".join(column)
+        return column if len(to_units(text)) == len(text) else list(map(to_units, column))
     converted = []
     for text in column:
         converted.append(to_units(text))
@@ -100,24 +103,37 @@ def _strings(column: _Column) -> _Column:
     return converted
 
 
-def _arrays(lists: list[list[Json]]) -> list[Value]:
+def _integers(column: list[int]) -> Column:
+    with suppress(OverflowError):
+        numbers = list(map(float, column))
+        if hypot(*numbers) < _EXACT:  # No less than the largest, and quicker to find.
+            return numbers
+    return list(map(copy_in, column))
+
+
+def _arrays(lists: list[list[Json]]) -> Column:
     lengths = list(map(len, lists))
     total = sum(lengths)
-    if total > _FEW * 4 * len(lists):
+    if total > _MAX_COLUMNS * len(lists):
         return list(map(copy_in, lists))
-    values = iter(_values(chain.from_iterable(lists), total))
-    return list(map(JSArray, map(list, map(islice, repeat(values), lengths))))
+    return list(map(JSArray, regroup(_values(chain.from_iterable(lists), total), lengths)))
 
 
-def _rows(rows: list[dict[str, Json]]) -> list[Value]:
-    columns = _columns(rows)
-    if columns is None:
+def _rows(rows: list[dict[str, Json]]) -> Column:
+    keys = _keys(rows)
+    if keys is None:
         return list(map(copy_in, rows))
-    copies: _Column = list(map(dict.copy, rows))
-    for key, column in columns.items():
+    copies: Column = list(map(dict.copy, rows))
+    for key in keys:
+        holders = copies
+        try:
+            column = list(map(itemgetter(key), holders))
+        except KeyError:
+            holders = list(compress(copies, map(contains, copies, repeat(key))))
+            column = list(map(itemgetter(key), holders))
         converted = _column(column)
         if converted is not column:
-            deque(map(setitem, copies, repeat(key), converted), maxlen=0)
+            deque(map(setitem, holders, repeat(key), converted), maxlen=0)
         checkpoint()
     objects: list[Value] = []
     for props in copies:  # `new_object`, without the call.
@@ -129,14 +145,9 @@ def _rows(rows: list[dict[str, Json]]) -> list[Value]:
     return objects
 
 
-def _columns(rows: list[dict[str, Json]]) -> dict[str, _Column] | None:
-    """The values under each key, if every row has the same few keys and they need no conversion."""
-    keys = rows[0].keys()
-    if len(keys) > _MAX_COLUMNS or sum(map(len, rows)) != len(keys) * len(rows):
+def _keys(rows: list[dict[str, Json]]) -> set[str] | None:
+    """Every key that a row has, if they are few and need no conversion."""
+    if len(rows) < _FEW or sum(map(len, rows)) > _MAX_COLUMNS * len(rows):
         return None
-    if any(to_units(key) != key for key in keys):
-        return None
-    try:
-        return {key: list(map(itemgetter(key), rows)) for key in keys}
-    except KeyError:
-        return None
+    keys = set[str]().union(*rows)
+    return keys if len(keys) <= _MAX_COLUMNS and all(to_units(key) == key for key in keys) else None

@@ -14,6 +14,7 @@ from codemode.vm.json_writer import Writer
 from codemode.vm.meter import guarded, paced, reserve
 from codemode.vm.numbers import number_to_string
 from codemode.vm.objects import JSObject
+from codemode.vm.plain_data import VALUE_BYTES
 from codemode.vm.promises import Promise
 from codemode.vm.protocol import Json, Output
 from codemode.vm.strings import from_units
@@ -24,7 +25,6 @@ MAX_DEPTH: Final = 200
 _MAX_BITS: Final = 14_000
 """Python refuses to print or to parse an integer of more than 4,300 digits."""
 _EXACT: Final = float(2**53)
-_VALUE_BYTES: Final = 16
 
 
 class _Crossing(CopyView):
@@ -76,11 +76,14 @@ class _Copier:
             value = self._view.resolve(holder, step, value)
         return self._resolved(step, value)
 
-    def _resolved(self, step: Step, value: Value) -> Json:
-        self._size += len(value) if type(value) is str else _VALUE_BYTES
+    def _charge(self, size: int) -> None:
+        self._size += size
         if self._size > self._charge_at:
             self._charge_at = self._size + self._size // 2
             reserve(self._size)
+
+    def _resolved(self, step: Step, value: Value) -> Json:
+        self._charge(len(value) if type(value) is str else VALUE_BYTES)
         if type(value) is str:
             return value if value.isascii() else from_units(value)
         if type(value) is float:
@@ -97,9 +100,12 @@ class _Copier:
             return view.revisit(step, value)
         view.ancestors[value] = step
         copy: list[Json] | dict[str, Json]
-        if (elements := view.elements(value)) is not None:
+        if view.is_list(value):
             copy = []
-            for index, item in enumerate(paced(elements)):
+            for run in view.plain_runs(value):
+                self._charge(run.size)
+                copy += run.data
+            for index, item in enumerate(paced(view.elements(value, len(copy))), len(copy)):
                 copy.append(self.copy(value, index, item))
         else:
             copy, record = {}, view.record(value)
@@ -108,7 +114,7 @@ class _Copier:
                 if not (type(item) is str or type(item) is float):
                     item = view.resolve(record, key, item)
                 if item is not None:
-                    self._size += len(key)
+                    self._charge(len(key))
                     copy[from_units(key)] = self._resolved(key, item)
         del view.ancestors[value]
         return copy

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Final, TypeAlias
 
 from codemode.vm.access import get, length_of
@@ -16,12 +17,16 @@ from codemode.vm.errors import JSError
 from codemode.vm.functions import JSFunction
 from codemode.vm.meter import guarded, paced
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, new_object
+from codemode.vm.plain_data import Run, runs
 from codemode.vm.strings import Rope
 from codemode.vm.values import Key, Symbol, Value
 
 Step: TypeAlias = "str | int"
 """A property's name, or an element's index."""
 
+_LONG: Final = 16
+_SHALLOW: Final = 64
+"""Plain runs are taken only this far from the root, well within any view's limit on depth."""
 _MAX_SHAPE: Final = 128
 _MAX_SHAPES: Final = 1024
 _SHOWN_STEPS: Final = 12
@@ -32,7 +37,7 @@ class View:
     """The state of one walk. `ancestors` has each object that is open, and the step that led to it."""
 
     replaces = False
-    """Whether `resolve` must see primitives too."""
+    """Whether `resolve` and `keys` may change even plain data, so that no short cut can be taken."""
 
     def __init__(self) -> None:
         self.ancestors: dict[JSObject, Step] = {}
@@ -48,11 +53,17 @@ class View:
         """`value` contains itself. Raises, or gives the text that stands for it."""
         raise NotImplementedError
 
-    def elements(self, value: JSObject) -> Iterable[Value] | None:
-        """The elements, if `value` is written as an array."""
-        if not value.is_array():
-            return None
-        return _elements(value, length_of(value))
+    def is_list(self, value: JSObject) -> bool:
+        return value.is_array()
+
+    def elements(self, value: JSObject, start: int) -> Iterable[Value]:
+        return _elements(value, start, length_of(value))
+
+    def plain_runs(self, value: JSObject) -> Iterator[Run]:
+        """The start of a long array, for as far as it is plain data. `elements` gives the rest."""
+        if type(value) is not JSArray or len(value.items) < _LONG:
+            return iter(())
+        return iter(()) if self.replaces or len(self.ancestors) > _SHALLOW else runs(value.items)
 
     def record(self, value: JSObject) -> JSObject:
         """The object whose properties are written for `value`."""
@@ -78,8 +89,13 @@ class View:
 class CopyView(View):
     """JSON's rules, and further: a `Map` is an object, a `Set` an array, an `Error` its name and message."""
 
-    def elements(self, value: JSObject) -> Iterable[Value] | None:
-        return list(paced(value.live_keys())) if isinstance(value, JSSet) else super().elements(value)
+    def is_list(self, value: JSObject) -> bool:
+        return value.is_array() or isinstance(value, JSSet)
+
+    def elements(self, value: JSObject, start: int) -> Iterable[Value]:
+        if isinstance(value, JSSet):
+            return islice(value.live_keys(), start, len(value.positions))
+        return super().elements(value, start)
 
     def record(self, value: JSObject) -> JSObject:
         if isinstance(value, JSError):
@@ -126,10 +142,10 @@ def unwrap(value: Value) -> Value:
     return None if type(value) is Symbol else value
 
 
-def _elements(array: JSObject, length: int) -> Iterator[Value]:
-    """The length is read once and each element when its turn comes, since a `toJSON` may change the array."""
+def _elements(array: JSObject, start: int, length: int) -> Iterator[Value]:
+    """Each element is read when its turn comes, since a `toJSON` may change the array."""
     items = array.items if type(array) is JSArray else ()
-    for index in range(length):
+    for index in range(start, length):
         yield items[index] if index < len(items) else array.get(str(index), array)
 
 

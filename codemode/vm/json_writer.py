@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from json.encoder import encode_basestring
+from collections.abc import Callable
+from json.encoder import JSONEncoder, encode_basestring
 from typing import Final
 
 from codemode.vm.json_view import Step, View
@@ -19,6 +19,7 @@ _SHORT: Final = 256
 _PIECES: Final = 256
 _STRETCH: Final = 16384
 _MAX_LABELS: Final = 1024
+_COMPACT: Final = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _HALF_PAIR: Final = re.compile("[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]")
 
 
@@ -85,17 +86,22 @@ class Writer:
             self._flush()
         if type(value) is JSObject:
             self._object(value, margin)
-        elif (elements := view.elements(value)) is not None:
-            self._array(value, elements, margin)
+        elif view.is_list(value):
+            self._array(value, margin)
         else:
             self._object(view.record(value), margin)
         del view.ancestors[value]
         return None
 
-    def _array(self, array: JSObject, elements: Iterable[Value], margin: str) -> None:
+    def _array(self, array: JSObject, margin: str) -> None:
         view, pieces, inner = self._view, self._pieces, margin + self._gap
         lead, comma = "[" + inner, "," + inner
-        for index, item in enumerate(elements):
+        start = 0
+        for run in () if self._gap else view.plain_runs(array):
+            pieces += (lead, _COMPACT.encode(run.data)[1:-1])
+            lead, start = comma, start + len(run.data)
+            self._flush()
+        for index, item in enumerate(view.elements(array, start), start):
             if len(pieces) > _PIECES:
                 self._flush()
             pieces.append(lead)

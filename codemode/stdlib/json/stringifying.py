@@ -22,7 +22,7 @@ class _Standard(View):
         super().__init__()
         self._replacer = replacer if isinstance(replacer, JSFunction) else None
         self._allowed = _allowed_keys(replacer)
-        self.replaces = self._replacer is not None
+        self.replaces = self._replacer is not None or self._allowed is not None
 
     def resolve(self, holder: JSObject | None, step: Step, value: Value) -> Value:
         if self._replacer is None:
