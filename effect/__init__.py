@@ -6,16 +6,20 @@ from effect._clock import Clock, current_clock, monotonic, sleep, use_clock, wal
 from effect._concurrency import TimedOut, for_each, gather, race, timeout
 from effect._constructors import Gen, Restore, from_callback, gen, interrupt, mask, never, suspend, sync
 from effect._containers import from_exit, from_maybe, from_result, to_result
+from effect._context_managers import using, using_async
 from effect._deferred import Deferred
 from effect._effect import Effect, Exit, die, fail, fail_cause, succeed
 from effect._errors import attempt, attempt_async, attempt_blocking, catch_tag, unsandbox
 from effect._fiber import Fiber, fork
 from effect._queue import Queue
+from effect._resources import Scope, acquire_release, scoped
+from effect._retry import Backoff, retry
 from effect._run import run, run_sync
 from effect._semaphore import Semaphore
 from effect._test_clock import TestClock
 
 __all__ = [
+    "Backoff",
     "Cause",
     "CauseError",
     "Clock",
@@ -30,9 +34,11 @@ __all__ = [
     "Queue",
     "Reason",
     "Restore",
+    "Scope",
     "Semaphore",
     "TestClock",
     "TimedOut",
+    "acquire_release",
     "attempt",
     "attempt_async",
     "attempt_blocking",
@@ -56,8 +62,10 @@ __all__ = [
     "monotonic",
     "never",
     "race",
+    "retry",
     "run",
     "run_sync",
+    "scoped",
     "sleep",
     "succeed",
     "suspend",
@@ -66,6 +74,8 @@ __all__ = [
     "to_result",
     "unsandbox",
     "use_clock",
+    "using",
+    "using_async",
     "wall_time",
     "yield_now",
 ]

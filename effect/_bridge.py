@@ -19,29 +19,22 @@ def from_async(function: Callable[[], Awaitable[B]]) -> Effect[B]:
     An exception is a defect, and so is a `CancelledError` that no interruption asked for.
     Interrupting the effect cancels the task and waits for it; swallowing that undoes nothing.
     """
-    return await_effect(expect_function(function, "from_async"), succeed)
+    return Effect(WAIT, partial(_start_task, expect_function(function, "from_async")))
 
 
-def await_effect(function: Callable[[], Awaitable[B]], then: Callable[[B], Instruction]) -> Instruction:
-    """Like `from_async`, but end as `then(result)` says. Its cause is kept even after an interruption."""
-    return Effect(WAIT, partial(_start_task, function, then))
-
-
-def _start_task(function: Callable[[], Awaitable[B]], then: Callable[[B], Instruction], wait: Wait) -> None:
+def _start_task(function: Callable[[], Awaitable[object]], wait: Wait) -> None:
     interpreter = wait.interpreter
     # Not `create_task`: an eager task factory would enter the context while the fiber is still in it.
     task = asyncio.Task(
-        _await(function, then, interpreter), loop=interpreter.scheduler.loop, context=interpreter.context
+        _await(function, interpreter), loop=interpreter.scheduler.loop, context=interpreter.context
     )
     task.add_done_callback(lambda task: wait.resume_now(_ending(task)))
     wait.cancel = partial(_cancel, task)
 
 
-async def _await(
-    function: Callable[[], Awaitable[B]], then: Callable[[B], Instruction], interpreter: Interpreter
-) -> Instruction:
+async def _await(function: Callable[[], Awaitable[object]], interpreter: Interpreter) -> Instruction:
     try:
-        return then(await function())
+        return succeed(await function())
     except GeneratorExit:  # The task was abandoned, and is being collected.
         raise
     except BaseException as exception:  # A task would throw `SystemExit` out of the loop, past all clean-up.
@@ -60,9 +53,7 @@ def _cancel(task: asyncio.Task[Instruction]) -> Instruction:
 
     def remainder() -> Instruction:
         ending = _ending(task)
-        if ending._op != FAIL:
-            return NOTHING
-        return Effect(FAIL, without_cancellation(ending._first))
+        return Effect(FAIL, without_cancellation(ending._first)) if ending._op == FAIL else NOTHING
 
     if not task.cancel():
         return remainder()
@@ -107,10 +98,7 @@ def _deliver_exception(exception: BaseException, wait: Wait) -> None:
     if interpreter.wait is not wait:
         interpreter.scheduler.report("an abandoned thread raised", Cause((Die(exception),)))
         return
-    interpreter.wait = None  # Or a `SystemExit` would interrupt the very wait that it ends.
-    cause = interpreter.defect(exception)
-    interpreter.wait = wait
-    wait.resume_now(Effect(FAIL, cause))
+    wait.resume_now(Effect(FAIL, interpreter.defect(exception)))
 
 
 def yield_now() -> Effect[None]:

@@ -165,7 +165,9 @@ def _render(reason: Reason[object]) -> str:
     if isinstance(reason, Interrupt):
         return "Interrupt"
     payload = _payload(reason)
-    text = "".join(traceback.format_exception(payload)) if isinstance(payload, BaseException) else repr(payload)
+    text = (
+        "".join(traceback.format_exception(payload)) if isinstance(payload, BaseException) else repr(payload)
+    )
     return f"{type(reason).__name__}: " + text.rstrip().replace("\n", "\n  ")
 
 

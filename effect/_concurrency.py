@@ -148,7 +148,7 @@ class _Branches(Generic[B, F]):
         for fiber in self._fibers:
             result = to_result((yield from fiber.exit()))
             if isinstance(result, Failure):
-                kept += (reason for reason in result.failure().reasons if isinstance(reason, keep))
+                kept += (reason for reason in result.failure().reasons if type(reason) in keep)
         yield from fail_cause(Cause(kept)) if kept else NOTHING
 
     def _track(self, fiber: Fiber[B, F]) -> None:

@@ -16,6 +16,7 @@ B = TypeVar("B")
 C = TypeVar("C")
 F = TypeVar("F", default=Never)
 G = TypeVar("G", default=Never)
+H = TypeVar("H", default=Never)
 
 Exit: TypeAlias = IOResult[A, Cause[E]]
 
@@ -144,7 +145,7 @@ class Effect(Generic[A, E]):
         return self.tap_cause(lambda cause: observer(cause.failures[0]) if cause.failures else NOTHING)
 
     def on_exit(self, finalizer: Callable[[Exit[A, E]], Effect[object, F]]) -> Effect[A, E | F]:
-        """Clean up once, uninterruptibly, however this effect ends. A failure of the clean-up joins the cause."""
+        """Clean up once, uninterruptibly, however this effect ends. Its failures join the cause."""
         return Effect(FINALIZE, self, lambda *ending: Effect(SUSPEND, lambda: finalizer(to_exit(*ending))))
 
     def ensuring(self, finalizer: Effect[object, F]) -> Effect[A, E | F]:

@@ -36,7 +36,9 @@ def catch_tag(tag: type[Tag]) -> _CatchTag[Tag]:
     It is curried because only then can mypy take that class out of the error type.
     """
     if not isinstance(tag, type):
-        raise TypeError(f"catch_tag() takes a class, not {type(tag).__name__}: catch_tag(Class)(effect, handler)")
+        raise TypeError(
+            f"catch_tag() takes a class, not {type(tag).__name__}: catch_tag(Class)(effect, handler)"
+        )
     return _CatchTag(tag)
 
 

@@ -277,6 +277,6 @@ class Interpreter:
 def _expect_generator(candidate: object) -> Generator[object, object, object]:
     if not isinstance(candidate, GeneratorType):
         raise TypeError(
-            f"a @gen function must be a plain `def` that uses `yield from`; it gave {type(candidate).__name__}"
+            f"a @gen function is a plain `def` that uses `yield from`; this gave {type(candidate).__name__}"
         )
     return candidate

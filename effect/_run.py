@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from typing import Final, Generic
 
 from effect._bridge import without_cancellation
@@ -13,12 +14,16 @@ from effect._scheduler import Scheduler
 
 _GRACE_SECONDS: Final = 0.1
 
+_logger: Final = logging.getLogger("effect")
+_logger.addHandler(logging.NullHandler())
+
 
 async def run(effect: Effect[B, F]) -> Exit[B, F]:
     """Run an effect to its end, and give `IOSuccess(value)` or `IOFailure(cause)`.
 
     Cancelling the call interrupts the effect, waits for its clean-up, and raises the
     `CancelledError` again. `KeyboardInterrupt` and `SystemExit` go on up in the same way.
+    Defects that have no exit to travel in are then logged, and become that exception's `__cause__`.
     """
     return await _Run(expect_effect(effect)).finish()
 
@@ -78,7 +83,8 @@ class _Run(Generic[A, E]):
             return
         defects = only_defects(without_cancellation(self._root._cause))
         if defects.reasons and defects.to_exception() is not raised:
-            self._scheduler.report(f"an effect died while {type(raised).__name__} was stopping it", defects)
+            _logger.error("An effect died while it was being stopped:\n%s", defects.render())
+            raised.__cause__ = raised.__cause__ or defects.to_exception()
 
 
 def _raise(exception: BaseException) -> None:

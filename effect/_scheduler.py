@@ -65,7 +65,7 @@ class Scheduler:
                 self.loop.call_soon_threadsafe(callback)
 
     def report(self, message: str, cause: Cause[object]) -> None:
-        """Hand the loop's exception handler a cause that has nowhere else to go. By default it is logged."""
+        """Hand a cause that has nowhere else to go to the loop's exception handler, which logs it."""
         self.loop.call_exception_handler({"message": message, "exception": cause.to_exception()})
 
     def _run_slice(self) -> None:

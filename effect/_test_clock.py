@@ -81,7 +81,7 @@ class TestClock:
         self._now = max(self._now, target)
 
     async def wait_for_sleepers(self, sleepers: int = 1) -> None:
-        """Wait until that many timers are set: for work that reaches its `sleep` by way of a thread or I/O."""
+        """Wait until that many timers are set, for work that gets there by way of a thread or I/O."""
         while len(self._callbacks) < sleepers:
             changed = asyncio.Event()
             self._watchers.append(changed)
