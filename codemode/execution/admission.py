@@ -1,0 +1,50 @@
+"""Deciding whether a call may start, and wording the refusal so that a model can mend the call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final, Never
+
+from returns.result import Failure, Result, Success, safe
+
+from codemode.diagnostics import Diagnostic
+from codemode.tools import Catalog, Tool, ToolContext
+from codemode.tools.definition import Accepted
+from codemode.tools.schemas import Misfit, describe, shorten
+from codemode.vm.protocol import Json
+
+_MAX_SIGNATURE_LENGTH: Final = 4000
+_MAX_MEMBERS: Final = 10
+
+
+def accept(tool: Tool, input: Json) -> Result[Accepted, Diagnostic]:
+    """Reading input runs the host's constructors. A bug in one is the call's defect, like a bug in its handler."""
+    attempt = safe(tool.accept)(input)
+    if isinstance(attempt, Failure):
+
+        def crash(_: ToolContext) -> Never:
+            raise attempt.failure()
+
+        return Success(Accepted(input, crash))
+    return attempt.unwrap().alt(lambda misfits: _invalid_input(tool, misfits))
+
+
+def unknown_tool(catalog: Catalog, segments: Sequence[str]) -> Diagnostic:
+    from codemode.tools.signatures import expression
+
+    path, name = ".".join(segments), shorten(expression(segments))
+    members = catalog.within(path) if segments else catalog.tools
+    near = tuple(expression(tool.segments) for tool in members[:_MAX_MEMBERS] or catalog.nearest(path))
+    if not catalog.tools:
+        message = f"Unknown tool {name}: there are no tools."
+    elif members:
+        message = f"{name} is a namespace, not a tool. Call one of its tools: {', '.join(near)}."
+    else:
+        message = f"Unknown tool {name}. Did you mean {' or '.join(near)}? search({{ query }}) finds others."
+    return Diagnostic("UnknownTool", message, suggestions=near)
+
+
+def _invalid_input(tool: Tool, misfits: Sequence[Misfit]) -> Diagnostic:
+    signature = shorten(tool.signature, _MAX_SIGNATURE_LENGTH)
+    message = f"Invalid input for {tool.path}: {describe(misfits, 'input')}.\nIts signature is: {signature}"
+    return Diagnostic("InvalidToolInput", message)

@@ -1,0 +1,21 @@
+"""Tools: declaring them, checking what crosses, and describing them to a model."""
+
+from codemode.tools.catalog import Catalog, Registry, ToolSource
+from codemode.tools.context import Attachment, Invocation, ToolContext
+from codemode.tools.decorator import tool
+from codemode.tools.definition import FilePath, Tool
+from codemode.tools.errors import ToolError, message_of
+
+__all__ = [
+    "Attachment",
+    "Catalog",
+    "FilePath",
+    "Invocation",
+    "Registry",
+    "Tool",
+    "ToolContext",
+    "ToolError",
+    "ToolSource",
+    "message_of",
+    "tool",
+]

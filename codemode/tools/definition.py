@@ -1,0 +1,219 @@
+"""A tool: a path, a handler, and the schemas on either side of it."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self, TypeAlias, TypedDict, Unpack
+
+from returns.result import Failure, Result, Success
+
+from codemode.diagnostics import Diagnostic
+from codemode.tools.context import Invocation, ToolContext
+from codemode.tools.errors import Refused
+from codemode.tools.handlers import Handler
+from codemode.tools.schemas import Checker, Misfit, Schema, describe
+from codemode.vm.protocol import Json
+from effect import Effect, fail, succeed
+
+if TYPE_CHECKING:
+    from codemode.tools.search import Terms
+
+_DERIVED: Final = ("signature", "terms")
+
+
+class FilePath(NamedTuple):
+    """Names an input field that is a resource and a file path, so that rules see it normalized."""
+
+    field: str
+
+
+ResourceFunction: TypeAlias = Callable[[Any], Iterable[str | PathLike[str]]]
+Resources: TypeAlias = str | FilePath | Sequence[str | FilePath] | ResourceFunction
+Raises: TypeAlias = type[Exception] | Iterable[type[Exception]]
+
+
+class Options(TypedDict, total=False):
+    description: str
+    raises: Raises
+    action: str | None
+    resources: Resources | None
+
+
+class Accepted(NamedTuple):
+    """Input that a tool will take, and the handler with that input applied."""
+
+    input: Json
+    call: Callable[[ToolContext], object]
+
+
+class Tool:
+    """Something that a program can call as `tools.<path>(input)`.
+
+    `handler` takes the JSON input, and a `ToolContext` if it has a second parameter for one. An exception of a
+    class in `raises` is shown to the model like a `ToolError`. `action` and `resources` are what a `Toolbox`
+    asks permission for: `resources` names input fields, or is a function of the input.
+    """
+
+    _output_classes: Collection[type] = ()
+
+    def __init__(
+        self,
+        path: str | Sequence[str],
+        handler: Callable[..., object],
+        *,
+        description: str = "",
+        input_schema: Schema | None = None,
+        output_schema: Schema | None = None,
+        raises: Raises = (),
+        action: str | None = None,
+        resources: Resources | None = None,
+    ) -> None:
+        self._name(path)
+        if not callable(handler):
+            raise TypeError(f"tool {self.path!r}: the handler must be callable, not {handler!r}")
+        self.handler = Handler(handler)
+        self.input_schema, self.output_schema = input_schema, output_schema
+        self._input = self._checker("input_schema", input_schema, mask=None)
+        # Output that breaks its schema was never meant for the model, so no message quotes it.
+        self._output = self._checker("output_schema", output_schema, mask="the value")
+        self._configure(description=description, raises=raises, action=action, resources=resources)
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.path}>"
+
+    def replace(self, *, path: str | Sequence[str] | None = None, **changes: Unpack[Options]) -> Self:
+        """A changed copy, which shares this tool's prepared schemas."""
+        made = copy.copy(self)
+        for name in _DERIVED:
+            vars(made).pop(name, None)
+        made._name(self.segments if path is None else path)
+        kept = Options(
+            description=self.description, raises=self.raises, action=self.action, resources=self.resources
+        )
+        made._configure(**(kept | changes))
+        return made
+
+    @cached_property
+    def signature(self) -> str:
+        """How to call it, in TypeScript."""
+        from codemode.tools.signatures import signature
+
+        return signature(self)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """What `search` knows it by."""
+        from codemode.tools.search import index
+
+        about = (
+            f"{name} {field.get('description', '') if isinstance(field, Mapping) else ''}"
+            for name, field in (self.input_schema or {}).get("properties", {}).items()
+        )
+        return index(self.segments[-1], " ".join(self.segments[:-1]), self.description, " ".join(about))
+
+    def needs_no_input(self) -> bool:
+        """Whether a call with no argument, which means `{}`, passes the schema."""
+        return self._input is None or self._input.accepts({})
+
+    def accept(self, input: Json) -> Result[Accepted, list[Misfit]]:
+        if self._input is not None and (misfits := self._input.misfits(input)):
+            return Failure(misfits)
+        return self._apply(input)
+
+    def invoke(self, accepted: Accepted, call: Invocation) -> Effect[Json, object]:
+        """Run the handler to its end, and give a checked copy of its output."""
+        return self.handler.run(lambda: accepted.call(ToolContext(call)), self._deliver)
+
+    def _deliver(self, output: object) -> Effect[Json, Refused]:
+        copied = self._copy(output).map_error(lambda misfit: self._invalid_output([misfit]))
+        return copied if self._output is None else copied.bind(self._check_output)
+
+    def _check_output(self, output: Json) -> Effect[Json, Refused]:
+        misfits = self._output and self._output.misfits(output)
+        return fail(self._invalid_output(misfits)) if misfits else succeed(output)
+
+    def _invalid_output(self, misfits: list[Misfit]) -> Refused:
+        message = f"The tool {self.path} ran, but its output is not valid: {describe(misfits, 'output')}."
+        return Refused(
+            Diagnostic("InvalidToolOutput", f"{message} The fault is the tool's, not the program's.")
+        )
+
+    def _apply(self, input: Json) -> Result[Accepted, list[Misfit]]:
+        function = self.handler.function
+        if self._takes_context:
+            return Success(Accepted(input, lambda context: function(input, context)))
+        return Success(Accepted(input, lambda _: function(input)))
+
+    @cached_property
+    def _takes_context(self) -> bool:
+        try:
+            parameters = list(inspect.signature(self.handler.function).parameters.values())
+        except ValueError:  # Some functions written in C do not say.
+            return False
+        return any(
+            each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+            and (each.default is each.empty or each.name == "ctx" or "ToolContext" in str(each.annotation))
+            for each in parameters[1:2]
+        )
+
+    @cached_property
+    def _copy(self) -> Callable[[object], Effect[Json, Misfit]]:
+        from codemode.tools.encoding import Encoder
+        from codemode.tools.outputs import copy_output
+
+        return partial(copy_output, Encoder(self._output_classes))
+
+    def _checker(self, name: str, schema: Schema | None, mask: str | None) -> Checker | None:
+        if schema is None:
+            return None
+        if not isinstance(schema, Mapping):
+            raise TypeError(f"tool {self.path!r}: {name} must be a JSON Schema object, not {schema!r}")
+        checker = Checker(schema, mask=mask)
+        if (flaw := checker.flaw()) is not None:
+            raise ValueError(f"tool {self.path!r}: {name} is not a usable JSON Schema: {flaw}")
+        return checker
+
+    def _name(self, path: str | Sequence[str]) -> None:
+        if not isinstance(path, Sequence) or not all(isinstance(each, str) for each in path):
+            raise TypeError(f"a tool's path is a string such as 'orders.lookup', not {path!r}")
+        self.segments = tuple(path.split(".") if isinstance(path, str) else path)
+        self.path = ".".join(self.segments)
+        if not self.segments or not all(self.segments):
+            raise ValueError(f"a tool's path has no empty part, unlike {path!r}")
+
+    def _configure(self, **options: Unpack[Options]) -> None:
+        self.description, self.action = options["description"], options["action"]
+        if not isinstance(self.description, str):
+            raise TypeError(f"tool {self.path!r}: description must be a string, not {self.description!r}")
+        self.raises = exception_classes(options["raises"], f"tool {self.path!r}")
+        self.resources = self._checked_resources(options["resources"])
+
+    def _checked_resources(
+        self, given: Resources | None
+    ) -> tuple[str | FilePath, ...] | ResourceFunction | None:
+        if given is None or callable(given):
+            return given
+        resources = (given,) if isinstance(given, (str, FilePath)) else tuple(given)
+        schema = self.input_schema or {}
+        for each in resources:
+            field = each.field if isinstance(each, FilePath) else each
+            if not isinstance(field, str):
+                raise TypeError(
+                    f"tool {self.path!r}: resources names input fields, and {each!r} is not a name"
+                )
+            if schema.get("additionalProperties") is False and field not in schema.get("properties", ()):
+                raise ValueError(
+                    f"tool {self.path!r}: resources names {field!r}, which is not an input field"
+                )
+        return resources
+
+
+def exception_classes(raises: Raises, owner: str) -> tuple[type[Exception], ...]:
+    classes = tuple(raises) if isinstance(raises, Iterable) else (raises,)
+    if not all(isinstance(each, type) and issubclass(each, Exception) for each in classes):
+        raise TypeError(f"{owner}: raises takes subclasses of Exception, not {raises!r}")
+    return classes

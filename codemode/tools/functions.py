@@ -1,0 +1,137 @@
+"""A tool that reads its schemas from a function's annotations, and gives it Python values."""
+
+from __future__ import annotations
+
+import inspect
+from collections import abc
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Annotated, Any, Final, Unpack, get_args, get_origin
+
+from returns.result import Failure, Result, Success
+from typing_extensions import get_type_hints
+
+from codemode.tools.annotations import NoSchema, SchemaWriter, expand, is_alias, is_union
+from codemode.tools.context import ToolContext
+from codemode.tools.definition import Accepted, Options, Tool
+from codemode.tools.inputs import InputReader, Unfit
+from codemode.tools.records import NO_DEFAULT, Annotation, Field, Namespace, is_record
+from codemode.tools.schemas import Checker, Misfit, Schema
+from codemode.vm.protocol import Json
+from effect import Effect
+
+_VALUE_POSITION: Final = {Effect: 0, abc.Awaitable: 0, abc.Coroutine: 2, abc.Generator: 2}
+"""Which argument of each wrapper's annotation is the value. A `@gen` function is annotated as a generator."""
+
+
+class FunctionTool(Tool):
+    def __init__(
+        self,
+        path: str | Sequence[str] | None,
+        function: Callable[..., object],
+        namespace: Namespace,
+        **options: Unpack[Options],
+    ) -> None:
+        plain = _innermost(function)
+        self._name(getattr(plain, "__name__", "") if path is None else path)
+        try:
+            signature = inspect.signature(function)
+            hints = _hints(plain, signature, namespace)
+            self._context_names = [name for name in signature.parameters if _is_context(hints.get(name))]
+            fields = [
+                _field(parameter, hints.get(name, Any))
+                for name, parameter in signature.parameters.items()
+                if name not in self._context_names
+            ]
+            reads, writes = SchemaWriter("input", namespace), SchemaWriter("output", namespace)
+            input_schema = reads.document(reads.fields(fields))
+            output_schema = _output_schema(writes, _value_of(hints.get("return", Any), namespace))
+        except NoSchema as error:
+            raise TypeError(f"tool {self.path!r}: {error}") from error
+        options.setdefault("description", inspect.getdoc(plain) or "")
+        super().__init__(
+            self.segments, function, input_schema=input_schema, output_schema=output_schema, **options
+        )
+        self._read = InputReader(namespace).keywords(fields)
+        self._output_classes = writes.classes
+        properties = input_schema["properties"]
+        self._defaults = {name: each["default"] for name, each in properties.items() if "default" in each}
+
+    def needs_no_input(self) -> bool:
+        return not (self.input_schema or {})["required"]
+
+    def _checker(self, name: str, schema: Schema | None, mask: str | None) -> Checker | None:
+        """We wrote this schema, so there is no need to compile it now to learn whether it is sound."""
+        return None if schema is None else Checker(schema, mask=mask)
+
+    def _apply(self, input: Json) -> Result[Accepted, list[Misfit]]:
+        assert isinstance(input, dict)
+        try:
+            call = partial(self.handler.function, **self._read(input))
+        except Unfit as unfit:
+            return Failure([unfit.misfit])
+        # A permission rule must see the resource that the function will use, given or not.
+        whole = self._defaults | input
+        return Success(Accepted(whole, lambda context: call(**dict.fromkeys(self._context_names, context))))
+
+
+def _innermost(function: Callable[..., object]) -> Callable[..., object]:
+    function = inspect.unwrap(function)
+    return _innermost(function.func) if isinstance(function, partial) else function
+
+
+def _hints(function: object, signature: inspect.Signature, namespace: Namespace) -> dict[str, Annotation]:
+    written = {name: each.annotation for name, each in signature.parameters.items()}
+    written["return"] = signature.return_annotation
+    scope = getattr(function, "__globals__", None) or getattr(type(function).__call__, "__globals__", {})
+    hints = {}
+    for name, annotation in written.items():
+        if annotation is not signature.empty:
+            holder = SimpleNamespace(__annotations__={name: annotation})
+            try:
+                hints |= get_type_hints(holder, scope, dict(namespace), include_extras=True)
+            except (NameError, AttributeError, SyntaxError) as error:
+                raise NoSchema(f"{name}: {annotation!r} cannot be resolved: {error}") from error
+    return hints
+
+
+def _is_context(annotation: Annotation) -> bool:
+    wraps = is_union(annotation) or get_origin(annotation) is Annotated
+    return annotation is ToolContext or (wraps and ToolContext in get_args(annotation))
+
+
+def _field(parameter: inspect.Parameter, annotation: Annotation) -> Field:
+    name, default = parameter.name, parameter.default
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise NoSchema(f"{name}: a {parameter.kind.description} parameter cannot be a field of the input")
+    if type(default).__name__ == "FieldInfo":
+        raise NoSchema(f"{name}: write Annotated[..., Field(...)], and give the default after the `=`")
+    required = default is parameter.empty
+    return Field(name, annotation, required, NO_DEFAULT if required else default, name)
+
+
+def _value_of(annotation: Annotation, namespace: Namespace) -> Annotation:
+    """What is left of a return annotation once every container and awaitable in it has been run."""
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if (
+        is_alias(annotation)
+        and (inner := _value_of(whole := expand(annotation, namespace), namespace)) != whole
+    ):
+        return inner
+    if not isinstance(origin, type) or is_record(origin):
+        return annotation
+    position = _VALUE_POSITION.get(origin)
+    if position is None and (origin.__module__.startswith("returns.") or issubclass(origin, abc.Awaitable)):
+        position = 0
+    if position is None:
+        return annotation
+    value = _value_of(arguments[position], namespace) if position < len(arguments) else Any
+    return value | None if origin.__module__ == "returns.maybe" else value
+
+
+def _output_schema(writer: SchemaWriter, annotation: Annotation) -> Schema | None:
+    try:
+        return writer.document(writer.write(annotation)) or None
+    except NoSchema as error:
+        raise NoSchema(f"return: {error}") from None

@@ -1,0 +1,90 @@
+"""The named fields of attrs classes, dataclasses, `TypedDict`s and `NamedTuple`s, seen alike."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Final, NamedTuple, NotRequired, Required, TypeAlias, TypeVar, get_args, get_origin
+
+import attrs
+from typing_extensions import get_type_hints, is_typeddict
+
+Annotation: TypeAlias = Any
+"""`typing` has no type for its own forms."""
+
+Namespace: TypeAlias = Mapping[str, object]
+"""The local names where a tool was declared, which its string annotations may use."""
+
+NO_DEFAULT: Final = object()
+
+
+class Field(NamedTuple):
+    name: str
+    annotation: Annotation
+    required: bool
+    default: object = NO_DEFAULT
+    """Absent also when a factory makes it."""
+    keyword: str | None = None
+    """What the constructor calls it, if it takes it."""
+
+
+def is_model(cls: object) -> bool:
+    """A Pydantic model, known without importing Pydantic."""
+    return isinstance(cls, type) and hasattr(cls, "model_json_schema")
+
+
+def is_named_tuple(cls: object) -> bool:
+    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def is_record(annotation: Annotation) -> bool:
+    cls = get_origin(annotation) or annotation
+    return isinstance(cls, type) and (attrs.has(cls) or dataclasses.is_dataclass(cls) or is_typeddict(cls))
+
+
+def field_names(cls: type) -> list[str]:
+    """Of an attrs class or a dataclass."""
+    return [each.name for each in (attrs.fields(cls) if attrs.has(cls) else dataclasses.fields(cls))]
+
+
+def fields_of(record: Annotation, namespace: Namespace) -> list[Field]:
+    """With string annotations resolved, and type variables replaced by the arguments of `record`."""
+    cls = get_origin(record) or record
+    hints = get_type_hints(cls, localns={**namespace, cls.__name__: cls}, include_extras=True)
+    bound = dict(zip(getattr(cls, "__parameters__", ()), get_args(record), strict=False))
+    hints = {name: substitute(hint, bound) for name, hint in hints.items()}
+    if is_typeddict(cls):
+        return [_key(name, hint, name in cls.__required_keys__) for name, hint in hints.items()]
+    if attrs.has(cls):
+        return [_attribute(each, hints.get(each.name, each.type or Any)) for each in attrs.fields(cls)]
+    if dataclasses.is_dataclass(cls):
+        return [_dataclass_field(each, hints[each.name]) for each in dataclasses.fields(cls)]
+    return [Field(name, hints.get(name, Any), True, keyword=name) for name in cls._fields]
+
+
+def substitute(annotation: Annotation, bound: Mapping[object, Annotation]) -> Annotation:
+    if isinstance(annotation, TypeVar):
+        return bound.get(annotation, Any)
+    if get_origin(annotation) and (variables := getattr(annotation, "__parameters__", ())):
+        return annotation[tuple(bound.get(each, Any) for each in variables)]
+    return annotation
+
+
+def _key(name: str, hint: Annotation, required: bool) -> Field:
+    # `__required_keys__` cannot see into string annotations, so the marker has the last word.
+    if get_origin(hint) in (Required, NotRequired):
+        return Field(name, get_args(hint)[0], get_origin(hint) is Required, keyword=name)
+    return Field(name, hint, required, keyword=name)
+
+
+def _attribute(attribute: attrs.Attribute[object], hint: Annotation) -> Field:
+    required = attribute.default is attrs.NOTHING
+    made = hasattr(attribute.default, "factory")
+    default = NO_DEFAULT if required or made else attribute.default
+    return Field(attribute.name, hint, required, default, attribute.alias if attribute.init else None)
+
+
+def _dataclass_field(field: dataclasses.Field[object], hint: Annotation) -> Field:
+    default = NO_DEFAULT if field.default is dataclasses.MISSING else field.default
+    required = default is NO_DEFAULT and field.default_factory is dataclasses.MISSING
+    return Field(field.name, hint, required, default, field.name if field.init else None)

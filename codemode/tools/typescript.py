@@ -1,0 +1,242 @@
+"""From JSON Schema to TypeScript types. Whatever a schema says ends up in a literal or a comment."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, Final, NamedTuple
+from urllib.parse import unquote
+
+from codemode.tools.schemas import Schema, quote
+
+_IDENTIFIER: Final = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_CONTROLS: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_MAX_DEPTH: Final = 40
+_PRIMITIVES: Final = {
+    "string": "string",
+    "number": "number",
+    "integer": "number",
+    "boolean": "boolean",
+    "null": "null",
+}
+_COMBINERS: Final = ("anyOf", "oneOf", "allOf")
+_NOTED: Final = (
+    "default", "format", "contentEncoding", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+    "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
+)  # fmt: skip
+"""Keywords that a type cannot say, and that go in the field's comment."""
+
+
+class Type(NamedTuple):
+    text: str
+    compound: bool = False
+    """A union or an intersection, which needs parentheses as an operand."""
+
+    @property
+    def operand(self) -> str:
+        return f"({self.text})" if self.compound else self.text
+
+
+UNKNOWN: Final = Type("unknown")
+NEVER: Final = Type("never")
+
+
+def comment(text: str) -> str:
+    """A one-line doc comment that the text cannot end."""
+    words = " ".join(_CONTROLS.sub(" ", text).split()).replace("*/", "*\\/")
+    return f"/** {words} */" if words else ""
+
+
+def key(name: str) -> str:
+    return name if _IDENTIFIER.fullmatch(name) else quote(name)
+
+
+def accessor(name: str) -> str:
+    return f".{name}" if _IDENTIFIER.fullmatch(name) else f"[{quote(name)}]"
+
+
+class Aliases:
+    """The named types of one text. A `$ref` gets a name if it recurs, and is otherwise written in place."""
+
+    def __init__(self) -> None:
+        self._bodies: dict[str, str] = {}
+        self._taken = Counter({"Promise": 1})
+
+    def reserve(self, ref: str) -> str:
+        stem = re.sub(r"[^A-Za-z0-9]", "", ref.rpartition("/")[2]).strip("0123456789") or "Root"
+        stem = stem[0].upper() + stem[1:]
+        self._taken[stem] += 1
+        return stem if self._taken[stem] == 1 else f"{stem}{self._taken[stem]}"
+
+    def define(self, name: str, body: str) -> None:
+        self._bodies[name] = body
+
+    def lines(self) -> list[str]:
+        return [f"type {name} = {body};" for name, body in self._bodies.items()]
+
+
+def type_of(schema: Schema | None, aliases: Aliases) -> str:
+    return UNKNOWN.text if schema is None else _Writer(schema, aliases).root().text
+
+
+def resolve(root: Schema, ref: str) -> object:
+    """What a JSON pointer within the document names. Anything else is `True`, which says nothing."""
+    if ref != "#" and not ref.startswith("#/"):
+        return True
+    found: object = root
+    for step in unquote(ref).split("/")[1:]:
+        step = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(found, Mapping) and step in found:
+            found = found[step]
+        elif isinstance(found, list) and step.isdecimal() and int(step) < len(found):
+            found = found[int(step)]
+        else:
+            return True
+    return found
+
+
+class _Writer:
+    def __init__(self, root: Schema, aliases: Aliases) -> None:
+        self._root, self._aliases = root, aliases
+        self._uses = Counter(["#", *_refs(root)])
+        self._names: dict[str, str] = {}
+
+    def root(self) -> Type:
+        return self._refer("#", 0)
+
+    def _write(self, schema: object, depth: int) -> Type:
+        if schema is False:
+            return NEVER
+        if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
+            return UNKNOWN
+        depth += 1
+        parts = [self._write(each, depth) for each in _listed(schema, "allOf")]
+        if isinstance(ref := schema.get("$ref"), str):
+            parts.append(self._refer(ref, depth))
+        for keyword in ("anyOf", "oneOf"):
+            if members := _listed(schema, keyword):
+                parts.append(_union([self._write(each, depth) for each in members]))
+        says_more = any(keyword in schema for keyword in ("properties", "items", "enum", "const"))
+        if says_more or all(part == UNKNOWN for part in parts):
+            parts.append(self._own(schema, depth))
+        whole = _intersection(parts)
+        return _union([whole, Type("null")]) if schema.get("nullable") is True else whole
+
+    def _own(self, schema: Schema, depth: int) -> Type:
+        if "const" in schema:
+            return _literal(schema["const"])
+        if "enum" in schema:
+            return _union([_literal(value) for value in _listed(schema, "enum")])
+        implied = "object" if "properties" in schema else "array" if "items" in schema else None
+        kinds = _listed(schema, "type") or [schema.get("type", implied)]
+        return _union([self._of_kind(str(kind), schema, depth) for kind in kinds])
+
+    def _of_kind(self, kind: str, schema: Schema, depth: int) -> Type:
+        if kind == "object":
+            return self._object(schema, depth)
+        if kind == "array":
+            return self._array(schema, depth)
+        return Type(_PRIMITIVES.get(kind, UNKNOWN.text))
+
+    def _object(self, schema: Schema, depth: int) -> Type:
+        properties, required = schema.get("properties"), _listed(schema, "required")
+        members = [
+            f"{self._notes(each)} {key(name)}{'' if name in required else '?'}: {self._write(each, depth).text}".lstrip()
+            for name, each in (properties.items() if isinstance(properties, Mapping) else ())
+        ]
+        others = schema.get("additionalProperties", not members)
+        if schema.get("patternProperties") or (members and others):
+            members.append("[key: string]: unknown")  # It must cover the named members too.
+        elif others is not False:
+            members.append(f"[key: string]: {self._write(others, depth).text}")
+        return Type(f"{{ {'; '.join(members)} }}" if members else "{}")
+
+    def _array(self, schema: Schema, depth: int) -> Type:
+        first, rest = _listed(schema, "prefixItems"), schema.get("items", True)
+        if isinstance(rest, list):  # The older drafts' spelling of a tuple.
+            first, rest = rest, schema.get("additionalItems", True)
+        others = f"{self._write(rest, depth).operand}[]"
+        if not first:
+            return Type(others)
+        members = [self._write(each, depth).text for each in first]
+        if rest is not False and schema.get("maxItems") != len(first):
+            members.append(f"...{others}")
+        return Type(f"[{', '.join(members)}]")
+
+    def _refer(self, ref: str, depth: int) -> Type:
+        if ref in self._names:
+            return Type(self._names[ref])
+        if self._is_its_own_member(ref):
+            return UNKNOWN
+        target = resolve(self._root, ref)
+        if self._uses[ref] == 1 or not isinstance(target, Mapping):
+            return self._write(target, depth)
+        name = self._names[ref] = self._aliases.reserve(ref if ref != "#" else str(target.get("title", "")))
+        self._aliases.define(name, self._write(target, depth).text)
+        return Type(name)
+
+    def _is_its_own_member(self, ref: str) -> bool:
+        """TypeScript refuses `type A = A | B`: recursion must pass through an object or an array."""
+        pending, seen = [resolve(self._root, ref)], set()
+        while pending:
+            if isinstance(schema := pending.pop(), Mapping):
+                pending += (each for keyword in _COMBINERS for each in _listed(schema, keyword))
+                if isinstance(inner := schema.get("$ref"), str) and inner not in seen:
+                    seen.add(inner)
+                    pending.append(resolve(self._root, inner))
+        return ref in seen
+
+    def _notes(self, schema: object) -> str:
+        if not isinstance(schema, Mapping):
+            return ""
+        ref, facts = schema.get("$ref"), dict[str, Any]()
+        present = [each for each in _listed(schema, "anyOf") if each != {"type": "null"}]
+        for source in (
+            resolve(self._root, ref) if isinstance(ref, str) else None,
+            *present[: len(present) == 1],
+        ):
+            if isinstance(source, Mapping):
+                facts |= source
+        facts |= schema
+        implied = ("minItems", "maxItems") if "prefixItems" in facts else ()
+        tags = [f"@{name} {quote(facts[name])}" for name in _NOTED if name in facts and name not in implied]
+        return comment(" ".join([str(facts.get("description") or ""), *tags]))
+
+
+def _listed(schema: Schema, keyword: str) -> list[object]:
+    value = schema.get(keyword)
+    return list(value) if isinstance(value, (list, tuple)) else []
+
+
+def _refs(schema: object) -> Iterator[str]:
+    pending = [schema]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Mapping):
+            if isinstance(ref := each.get("$ref"), str):
+                yield ref
+            pending += each.values()
+        elif isinstance(each, (list, tuple)):
+            pending += each
+
+
+def _literal(value: object) -> Type:
+    """JSON text is also the type of just that value."""
+    return Type(quote(value))
+
+
+def _union(members: list[Type]) -> Type:
+    distinct = [each for each in dict.fromkeys(members) if each != NEVER]
+    if UNKNOWN in distinct:
+        return UNKNOWN
+    if len(distinct) < 2:
+        return distinct[0] if distinct else NEVER
+    return Type(" | ".join(each.text for each in distinct), compound=True)
+
+
+def _intersection(parts: list[Type]) -> Type:
+    distinct = [each for each in dict.fromkeys(parts) if each != UNKNOWN]
+    if len(distinct) < 2:
+        return distinct[0] if distinct else UNKNOWN
+    return Type(" & ".join(each.operand for each in distinct), compound=True)
