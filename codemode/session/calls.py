@@ -68,7 +68,7 @@ class Calls:
         names = ", ".join(offer.name for offer in self._toolbox.offered)
         return (
             f"The arguments for {name} could not be read: {problem}. "
-            f"Call again with one whole JSON object that fits the tool's input schema. The tools are: {names}."
+            f"Call again with one whole JSON object that fits the input schema. The tools are: {names}."
         )
 
     def _settle(self, id: str, exit: Exit[Result, object]) -> None:

@@ -151,7 +151,10 @@ class ToolProgress(_Event):
 
 @attrs.frozen
 class ToolSuccess(_Event):
-    """The model reads `text` and `attachments`; a program's calls have neither. A failed program `is_error`."""
+    """The model reads `text` and `attachments`; a program's calls have neither.
+
+    A program that went wrong is a success with `is_error`, whose text is the diagnostic.
+    """
 
     type = "session.tool.success"
     call_id: str
@@ -188,13 +191,14 @@ Event: TypeAlias = (
     | ToolSuccess
     | ToolFailed
 )
-_BY_TYPE: Mapping[object, type[Event]] = {kind.type: kind for kind in get_args(Event)}
+_BY_TYPE: Mapping[str, type[Event]] = {kind.type: kind for kind in get_args(Event)}
 
 
-def event_from_json(data: Mapping[str, object]) -> Event:
+def event_from_json(data: object) -> Event:
     """The inverse of `to_json`. Raises `ValueError` for anything else."""
-    if (kind := _BY_TYPE.get(data.get("type"))) is None:
-        raise ValueError(f"Unknown type of event: {data.get('type')!r}")
+    name = data.get("type") if isinstance(data, Mapping) else None
+    if (kind := _BY_TYPE.get(str(name))) is None:
+        raise ValueError(f"Unknown type of event: {name!r}")
     try:
         return _converter().structure(data, kind)
     except cattrs.BaseValidationError as error:

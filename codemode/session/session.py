@@ -43,6 +43,10 @@ class Session:
     ) -> None:
         if not callable(getattr(model, "stream", None)):
             raise TypeError(f"model must have a stream(request) method, and {model!r} has none")
+        if not isinstance(toolbox, Toolbox):
+            raise TypeError(f"toolbox must be a Toolbox([...]), not {toolbox!r}")
+        if not isinstance(store, Store | None):
+            raise TypeError(f"store must be a Store, such as SqliteStore(path), not {store!r}")
         if not (id is None or (isinstance(id, str) and id)):
             raise ValueError(f"id must be a string that is not empty, not {id!r}")
         if not (isinstance(max_steps, int) and max_steps >= 1):

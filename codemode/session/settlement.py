@@ -26,7 +26,7 @@ class UnreadableInputError(ToolError):
 
 @attrs.frozen
 class Settlement:
-    """`errors` has one for each call, `None` where it succeeded. `stray` has each stray failure, as a defect."""
+    """One of `errors` for each call, `None` where it succeeded; and each stray failure, as a defect."""
 
     verdict: Verdict
     errors: tuple[Error | None, ...]

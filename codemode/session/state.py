@@ -40,7 +40,7 @@ class SessionState:
     ending: e.Ending | None = None
     entries: tuple[Entry, ...] = ()
     waiting: tuple[e.PermissionAsked, ...] = ()
-    usage: Usage = Usage()
+    usage: Usage = attrs.Factory(Usage)
 
     def after(self, events: Iterable[e.Event]) -> "SessionState":
         """The state after more events. Those that it has seen are skipped, so a client may replay."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from threading import Lock
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from codemode.session.events import Event
 
@@ -19,6 +19,7 @@ class SessionBusyError(StoreError):
         super().__init__(f"Session {session!r} has another writer. Wait for its turn to end, or cancel it.")
 
 
+@runtime_checkable
 class Store(Protocol):
     """An append-only log for each session. It is called on the event loop, so it should be quick."""
 

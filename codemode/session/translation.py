@@ -8,7 +8,7 @@ from codemode.host import HostEvent, Result
 from codemode.session import events as e
 from codemode.session.payloads import snapshot
 from codemode.session.settlement import ABORTED, classify_cause
-from codemode.tools import CallEnded, CallProgress, CallStarted
+from codemode.execution.events import CallEnded, CallProgress, CallStarted
 from effect import Exit, to_result
 from permission import Always, Answered, Asked, Once, Reject, Withdrawn, is_decline
 

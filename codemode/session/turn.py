@@ -1,4 +1,4 @@
-"""The edge of a session: a turn as an asyncio task whose events a host reads, and a reader that only watches."""
+"""The edge of a session: a turn as an asyncio task, and the two ways to read events."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -18,9 +18,9 @@ _tasks: set[asyncio.Task[None]] = set()  # The loop holds a task only weakly.
 
 
 class Turn:
-    """A turn's events. It starts when it is entered or first read, and is cancelled when it is left or dropped.
+    """A turn's events. Entering or reading it starts the turn, and leaving or dropping it cancels the turn.
 
-    Reading or leaving raises a `StoreError` or a defect, after the last event. Every other ending is an event.
+    A `StoreError` or a defect is raised, after the last event. Every other ending is only an event.
     """
 
     def __init__(self, play: Play) -> None:

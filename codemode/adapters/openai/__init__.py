@@ -1,4 +1,4 @@
-"""A session's model on OpenAI's Chat Completions API, which most other hosted and local servers also speak."""
+"""A session's model on OpenAI's Chat Completions API, which most hosted and local servers speak."""
 
 from codemode.adapters.extras import needs_extra
 

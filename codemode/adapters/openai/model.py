@@ -17,7 +17,8 @@ from codemode.session.model import ModelRequest, Part
 class OpenAIModel:
     """The model called `name`. `options`, such as `temperature`, go to `chat.completions.create` as they are.
 
-    Without a `client`, the SDK makes one from the environment. Set `images=False` for a model that reads only text.
+    Without a `client`, the SDK makes one from the environment.
+    Set `images=False` for a model that reads only text.
     """
 
     def __init__(
