@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, Property, shared
 
 if TYPE_CHECKING:
+    from codemode.stdlib.regexp.engines import Found
     from codemode.stdlib.regexp.patterns import Pattern
 
 REGEXP_PROTOTYPE: Final = shared(OBJECT_PROTOTYPE)
@@ -16,7 +18,7 @@ LAST_INDEX: Final = Property(None, True, False, False)
 class JSRegExp(JSObject):
     """While it has no own property but `lastIndex`, and the built-in prototype, no method is overridden."""
 
-    __slots__ = ("pattern",)
+    __slots__ = ("pattern", "scan")
     tag = "RegExp"
 
     def __init__(self, pattern: Pattern) -> None:
@@ -24,6 +26,8 @@ class JSRegExp(JSObject):
         self.props = {"lastIndex": 0.0}
         self.attributes = {"lastIndex": LAST_INDEX}
         self.pattern = pattern
+        self.scan: tuple[str, int, Iterator[Found]] | None = None
+        """A search under way in a long text, and the `lastIndex` from which it would go on."""
 
     @property
     def source(self) -> str:

@@ -1,0 +1,137 @@
+"""Finding matches with the quickest engine that is both exact and safe for a pattern and a text.
+
+1. `re`, which cannot be stopped, where the pattern and the text's length bound its work.
+2. `regex`, which has a timeout: inline on short text, and then on a thread, with doubling budgets.
+3. Our own matcher, for what cannot be translated and for what outlasts those budgets.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from time import perf_counter
+from typing import Final, Protocol, TypeAlias
+
+from codemode.stdlib.regexp import backtracking
+from codemode.stdlib.regexp.bounds import longest_text, search_steps
+from codemode.stdlib.regexp.translation import translate
+from codemode.stdlib.regexp.tree import Tree, can_be_empty
+from codemode.stdlib.regexp.worker import aside, regex_package
+from codemode.stdlib.string.scanning import is_pair_at
+from codemode.vm.meter import checkpoint, on_fresh_stack
+
+_FREE_STEPS: Final = 10_000
+"""So few that a search counts as one loop turn."""
+_BOUNDED_STEPS: Final = 600_000
+_PAIR_COST: Final = 8
+"""How much dearer a step is when a character may be a surrogate pair."""
+_INLINE_SOURCE: Final = 500
+_BOUNDED_SOURCE: Final = 8000
+"""`re` keeps the last 512 patterns that it compiled, so it gets no large one."""
+_INLINE_TEXT: Final = 2048
+"""`regex` looks at its clock only every so many steps, and one step may scan the whole text."""
+_INLINE_SECONDS: Final = 0.002
+_FIRST_SECONDS: Final = 0.05
+_SECONDS_PER_UNIT: Final = 1e-7
+_LAST_SECONDS: Final = 2.0
+_MAX_BATCH: Final = 1024
+
+
+class Found(Protocol):
+    """A match. A group that took no part spans (-1, -1)."""
+
+    def span(self, group: int = 0, /) -> tuple[int, int]: ...
+    def groups(self) -> tuple[str | None, ...]: ...
+
+
+Search: TypeAlias = Callable[..., Found | None]
+
+
+class Engine:
+    """One pattern, for ASCII text or for any. Runs share it, so it holds nothing of theirs.
+
+    `bounded` may search a text of up to `bounded_length`, and needs no checkpoint up to `free_length`.
+    """
+
+    def __init__(self, tree: Tree, sticky: bool, ascii_only: bool) -> None:
+        self.tree, self.sticky = tree, sticky
+        self.can_be_empty = can_be_empty(tree.root)
+        self.bounded = re.compile("")
+        self.free_length = self.bounded_length = -1
+        self._timed: Search | None = None
+        self._source = source = translate(tree, ascii_only)
+        steps = None if source is None or len(source) > _BOUNDED_SOURCE else search_steps(tree.root, sticky)
+        if source is not None and steps is not None:
+            build = partial(re.compile, source, re.ASCII)
+            is_small = len(source) <= _INLINE_SOURCE and source.isascii()
+            with suppress(re.error):  # It looks behind only by a fixed width.
+                self.bounded = on_fresh_stack(build) if is_small else aside(build)
+                cost = _PAIR_COST if tree.unicode and not ascii_only else 1
+                self.free_length = longest_text(steps, _FREE_STEPS // cost)
+                self.bounded_length = longest_text(steps, _BOUNDED_STEPS // cost)
+        self.search_bounded = self.bounded.match if sticky else self.bounded.search
+
+    def find(self, text: str, start: int) -> Found | None:
+        """The first match at or after `start`; only at it, if the pattern is sticky."""
+        if len(text) - start <= self.bounded_length:
+            checkpoint()
+            return self.search_bounded(text, start)
+        return self._find_slowly(text, start, 1)[0]
+
+    def find_all(self, text: str, start: int) -> Iterator[Found]:
+        """Each match in turn, as the `g` flag finds them."""
+        count = 1
+        while start <= len(text):
+            if len(text) - start <= self.bounded_length:
+                checkpoint()
+                batch: list[Found | None] = [self.search_bounded(text, start)]
+            else:
+                batch = self._find_slowly(text, start, count)
+                count = min(2 * count, _MAX_BATCH)
+            for found in batch:
+                if found is None:
+                    return
+                yield found
+                start = self.resume_after(text, found)
+
+    def resume_after(self, text: str, found: Found) -> int:
+        start, end = found.span()
+        return end if end > start else end + 1 + (self.tree.unicode and is_pair_at(text, end))
+
+    def _find_slowly(self, text: str, start: int, count: int) -> list[Found | None]:
+        """From one to `count` matches. `None` follows the last that there is."""
+        if self._source is not None:
+            search = self._timed or self._compile_timed(self._source)
+            if len(text) - start <= _INLINE_TEXT:
+                checkpoint()
+                with suppress(TimeoutError):
+                    return [search(text, start, timeout=_INLINE_SECONDS)]
+            # A thread outlives a stopped run by at most its budget, which is about what has been spent so far.
+            budget = _FIRST_SECONDS + _SECONDS_PER_UNIT * (len(text) - start)
+            last = max(budget, _LAST_SECONDS)
+            while budget <= last:
+                if batch := aside(partial(self._batch, search, text, start, count, budget)):
+                    return batch
+                budget *= 2
+        return [backtracking.search(self.tree, text, start, self.sticky)]
+
+    def _compile_timed(self, source: str) -> Search:
+        regex = regex_package()
+        compiled = aside(partial(regex.compile, source, regex.ASCII | regex.V0, cache_pattern=False))
+        self._timed = search = compiled.match if self.sticky else compiled.search
+        return search
+
+    def _batch(self, search: Search, text: str, start: int, count: int, budget: float) -> list[Found | None]:
+        """Runs on the thread. Only the first match has been asked for, so the others get little time."""
+        batch: list[Found | None] = []
+        deadline = perf_counter() + _FIRST_SECONDS
+        with suppress(TimeoutError, MemoryError):
+            while len(batch) < count and start <= len(text) and not (batch and perf_counter() > deadline):
+                found = search(text, start, concurrent=True, timeout=_FIRST_SECONDS if batch else budget)
+                batch.append(found)
+                if found is None:
+                    break
+                start = self.resume_after(text, found)
+        return batch

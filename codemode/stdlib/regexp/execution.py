@@ -1,0 +1,98 @@
+"""Running a RegExp object: `lastIndex`, and the `exec` that a program may have overridden."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TypeGuard
+
+from codemode.stdlib.regexp.engines import Found
+from codemode.stdlib.string.scanning import SHORT
+from codemode.vm.access import get, put
+from codemode.vm.conversions import to_length
+from codemode.vm.describing import describe
+from codemode.vm.errors import Throw, type_error
+from codemode.vm.functions import JSFunction
+from codemode.vm.meter import guarded
+from codemode.vm.objects import JSObject
+from codemode.vm.regexps import LAST_INDEX, REGEXP_PROTOTYPE, JSRegExp
+from codemode.vm.values import NULL, Value
+
+
+def incompatible(this: Value, name: str) -> Throw:
+    return type_error(f"Method RegExp.prototype.{name} called on incompatible receiver {describe(this)}")
+
+
+def receiver(this: Value, name: str) -> JSObject:
+    if not isinstance(this, JSObject):
+        raise incompatible(this, name)
+    return this
+
+
+def is_untouched(value: Value) -> TypeGuard[JSRegExp]:
+    """Whether the standard's steps would run none of the program, so that they may be skipped."""
+    return (
+        type(value) is JSRegExp
+        and value.proto is REGEXP_PROTOTYPE
+        and len(value.props) == 1
+        and type(value.props["lastIndex"]) is float
+        and value.attributes is not None
+        and value.attributes["lastIndex"] is LAST_INDEX
+    )
+
+
+def _set_last_index(regexp: JSRegExp, index: int) -> None:
+    if regexp.attributes is not None and regexp.attributes["lastIndex"].writable:
+        regexp.props["lastIndex"] = float(index)
+    else:
+        put(regexp, "lastIndex", float(index))
+
+
+def advance(regexp: JSRegExp, text: str) -> Found | None:
+    """RegExpBuiltinExec, without the array."""
+    start = to_length(regexp.props["lastIndex"])
+    pattern = regexp.pattern
+    if pattern.is_stateless:
+        return pattern.find(text)
+    if start > len(text):
+        found = None
+    elif len(text) - start > max(SHORT, pattern.engine(text).bounded_length):
+        found = _look_ahead(regexp, text, start)
+    else:
+        found = pattern.find(text, start)
+    _set_last_index(regexp, 0 if found is None else found.span()[1])
+    return found
+
+
+def _look_ahead(regexp: JSRegExp, text: str, start: int) -> Found | None:
+    """A loop of `exec` over a long text goes on with one search, which finds matches a batch at a time."""
+    scan, regexp.scan = regexp.scan, None
+    matches: Iterator[Found]
+    if scan is not None and scan[0] is text and scan[1] == start:
+        matches = scan[2]
+    else:
+        matches = regexp.pattern.find_all(text, start)
+    found = next(matches, None)
+    if found is not None:
+        regexp.scan = (text, regexp.pattern.engine(text).resume_after(text, found), matches)
+    return found
+
+
+def builtin_exec(regexp: JSRegExp, text: str) -> Value:
+    found = advance(regexp, text)
+    return NULL if found is None else regexp.pattern.result(text, found)
+
+
+def execute(regexp: JSObject, text: str) -> JSObject | None:
+    """RegExpExec."""
+    method = get(regexp, "exec")
+    if isinstance(method, JSFunction):
+        result = guarded(method.call, regexp, text)
+    elif isinstance(regexp, JSRegExp):
+        result = builtin_exec(regexp, text)
+    else:
+        raise incompatible(regexp, "exec")
+    if isinstance(result, JSObject):
+        return result
+    if result is not NULL:
+        raise type_error(f"{describe(result)} is not an object or null")
+    return None

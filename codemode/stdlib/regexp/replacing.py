@@ -1,0 +1,93 @@
+"""The method to which `replace` and `replaceAll` hand a RegExp."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from codemode.stdlib.regexp.engines import Found
+from codemode.stdlib.regexp.execution import advance, execute, is_untouched, receiver
+from codemode.stdlib.regexp.patterns import Pattern
+from codemode.stdlib.regexp.symbols import results
+from codemode.stdlib.string.scanning import WINDOW, cut
+from codemode.stdlib.string.substitution import Part, expand, parse_template
+from codemode.vm.access import check_argument_count, get, length_of, put
+from codemode.vm.conversions import to_integer, to_object, to_string
+from codemode.vm.functions import Builtin, JSFunction
+from codemode.vm.meter import checkpoint, guarded, paced
+from codemode.vm.objects import JSObject
+from codemode.vm.regexps import REGEXP_PROTOTYPE, JSRegExp
+from codemode.vm.strings import join
+from codemode.vm.values import REPLACE, Value
+
+Occurrence: TypeAlias = "tuple[int, list[str | None], Value]"
+"""Where a match is, its text and its groups', and its `groups` object."""
+
+
+@Builtin(REGEXP_PROTOTYPE).method(REPLACE, 2)
+def replace(this: Value, subject: Value = None, replacement: Value = None, *_: Value) -> Value:
+    regexp, text = receiver(this, "@@replace"), to_string(subject)
+    how = replacement if isinstance(replacement, JSFunction) else to_string(replacement)
+    if is_untouched(regexp):
+        return _replace_untouched(regexp, text, how)
+    flags = to_string(get(regexp, "flags"))
+    found: list[JSObject] = []
+    if "g" in flags:
+        put(regexp, "lastIndex", 0.0)
+        found.extend(result for result, _ in results(regexp, text, flags))
+    elif (only := execute(regexp, text)) is not None:
+        found.append(only)
+    return _assemble(text, (_read_result(result, text) for result in paced(found)), how)
+
+
+def _replace_untouched(regexp: JSRegExp, text: str, how: str | JSFunction) -> str:
+    pattern = regexp.pattern
+    if "g" not in pattern.flags:
+        only = advance(regexp, text)
+        return text if only is None else _assemble(text, _occurrences(pattern, text, [only]), how)
+    regexp.props["lastIndex"] = 0.0
+    if isinstance(how, str) and len(text) * (len(how) + 1) <= WINDOW and "$" not in how:
+        engine = pattern.engine(text)
+        # After an empty match `re` tries the same place again, where JavaScript moves on.
+        if len(text) <= engine.bounded_length and not engine.can_be_empty and not engine.sticky:
+            checkpoint()
+            return engine.bounded.sub(how.replace("\\", "\\\\"), text)
+    return _assemble(text, _occurrences(pattern, text, pattern.find_all(text)), how)
+
+
+def _occurrences(pattern: Pattern, text: str, matches: Iterable[Found]) -> Iterator[Occurrence]:
+    for found in matches:
+        captures = pattern.captures(text, found)
+        yield found.span()[0], captures, pattern.named(captures)
+
+
+def _read_result(result: JSObject, text: str) -> Occurrence:
+    count = length_of(result)
+    captures: list[str | None] = [to_string(get(result, "0"))]
+    index = min(max(to_integer(get(result, "index")), 0), len(text))
+    for number in paced(range(1, count)):
+        capture = get(result, str(number))
+        captures.append(None if capture is None else to_string(capture))
+    check_argument_count(count)
+    return index, captures, get(result, "groups")
+
+
+def _assemble(text: str, occurrences: Iterable[Occurrence], how: str | JSFunction) -> str:
+    pieces: list[str] = []
+    parts: list[Part] = []
+    shape, end = None, 0
+    for index, captures, groups in occurrences:
+        # An overridden `exec` may go backwards. Such a match is worked out all the same, and then dropped.
+        into = pieces if index >= end else []
+        into.append(cut(text, end, index))
+        if isinstance(how, JSFunction):
+            named = () if groups is None else (groups,)
+            into.append(to_string(guarded(how.call, None, *captures, float(index), text, *named)))
+        else:
+            if shape != (shape := (len(captures) - 1, groups is not None)):
+                parts = parse_template(how, *shape)
+            expand(into, parts, text, index, captures, None if groups is None else to_object(groups))
+        if into is pieces:
+            end = index + len(captures[0] or "")
+    pieces.append(cut(text, end, len(text)))
+    return join("", pieces)
