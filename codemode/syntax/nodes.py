@@ -13,41 +13,49 @@ hold UTF-16 code units: a character past U+FFFF is two surrogates.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, dataclass_transform
+
+if TYPE_CHECKING:
+    # mypy compares named tuples field by field, which on unions this recursive does not end.
+    @dataclass_transform(frozen_default=True)
+    class Node(tuple[Any, ...]): ...
+
+else:
+    Node = NamedTuple
 
 
-class Constant(NamedTuple):
+class Constant(Node):
     """A literal. A number is a `float`, a BigInt an `int`, and `null` is `None`."""
 
     value: float | int | str | bool | None
 
 
-class Identifier(NamedTuple):
+class Identifier(Node):
     name: str
     at: int
 
 
-class Keyword(NamedTuple):
+class Keyword(Node):
     """`super` stands only as the base of a `Chain`."""
 
     word: Literal["this", "super", "new.target"]
     at: int
 
 
-class PrivateName(NamedTuple):
+class PrivateName(Node):
     """`name` includes the `#`."""
 
     name: str
     at: int
 
 
-class RegExpLiteral(NamedTuple):
+class RegExpLiteral(Node):
     pattern: str
     flags: str
     at: int
 
 
-class Template(NamedTuple):
+class Template(Node):
     """One more string than expressions."""
 
     strings: tuple[str, ...]
@@ -55,18 +63,18 @@ class Template(NamedTuple):
     at: int
 
 
-class Spread(NamedTuple):
+class Spread(Node):
     value: Expression
     at: int
 
 
-class ArrayLiteral(NamedTuple):
+class ArrayLiteral(Node):
     """`None` is a hole."""
 
     elements: tuple[Expression | Spread | None, ...]
 
 
-class Property(NamedTuple):
+class Property(Node):
     """A member of an object literal.
 
     A key that is not computed is a `str` (a number's too, as JavaScript prints it). `proto` is the
@@ -78,11 +86,11 @@ class Property(NamedTuple):
     value: Expression
 
 
-class ObjectLiteral(NamedTuple):
+class ObjectLiteral(Node):
     members: tuple[Property | Spread, ...]
 
 
-class Member(NamedTuple):
+class Member(Node):
     """`.name`, `.#name` or `[expression]`; `at` is where the name or the bracket stands."""
 
     key: str | PrivateName | Expression
@@ -90,7 +98,7 @@ class Member(NamedTuple):
     at: int
 
 
-class Call(NamedTuple):
+class Call(Node):
     """`at` is where V8 points: the method's or function's name, else the parenthesis."""
 
     arguments: tuple[Expression | Spread, ...]
@@ -98,7 +106,7 @@ class Call(NamedTuple):
     at: int
 
 
-class Tagged(NamedTuple):
+class Tagged(Node):
     """A tagged template's call. A cooked string is `None` when it has an invalid escape."""
 
     cooked: tuple[str | None, ...]
@@ -107,7 +115,7 @@ class Tagged(NamedTuple):
     at: int
 
 
-class Chain(NamedTuple):
+class Chain(Node):
     """A base and at least one link. An optional link that meets a nullish value skips the rest.
 
     The base is itself a `Chain` only for a parenthesized optional chain, as in `(a?.b).c`.
@@ -117,56 +125,56 @@ class Chain(NamedTuple):
     links: tuple[Member | Call | Tagged, ...]
 
 
-class New(NamedTuple):
+class New(Node):
     callee: Expression
     arguments: tuple[Expression | Spread, ...]
     at: int
 
 
-class Unary(NamedTuple):
+class Unary(Node):
     operator: Literal["!", "-", "+", "~", "typeof", "void", "delete"]
     operand: Expression
     at: int
 
 
-class Update(NamedTuple):
+class Update(Node):
     operator: Literal["++", "--"]
     prefix: bool
     target: Identifier | Chain
     at: int
 
 
-class Operation(NamedTuple):
+class Operation(Node):
     operator: str
     operand: Expression
     at: int
 
 
-class Binary(NamedTuple):
+class Binary(Node):
     """`first`, then each operation applied to the result so far: the whole left spine of the tree."""
 
     first: Expression
     rest: tuple[Operation, ...]
 
 
-class PrivateIn(NamedTuple):
+class PrivateIn(Node):
     name: PrivateName
     operand: Expression
 
 
-class Logical(NamedTuple):
+class Logical(Node):
     operator: Literal["&&", "||", "??"]
     operands: tuple[Expression, ...]
 
 
-class Conditional(NamedTuple):
+class Conditional(Node):
     """`a ? b : c ? d : e` has two (test, value) branches."""
 
     branches: tuple[tuple[Expression, Expression], ...]
     otherwise: Expression
 
 
-class Assign(NamedTuple):
+class Assign(Node):
     """`operator` is as written: `=`, `+=`, `??=` and so on. Only `=` takes a destructuring pattern."""
 
     operator: str
@@ -175,29 +183,29 @@ class Assign(NamedTuple):
     at: int
 
 
-class Sequence(NamedTuple):
+class Sequence(Node):
     expressions: tuple[Expression, ...]
 
 
-class Await(NamedTuple):
+class Await(Node):
     operand: Expression
     at: int
 
 
-class Yield(NamedTuple):
+class Yield(Node):
     operand: Expression | None
     delegates: bool
     at: int
 
 
-class Element(NamedTuple):
+class Element(Node):
     """A parameter, or one place in a pattern."""
 
     target: Pattern
     default: Expression | None
 
 
-class ArrayPattern(NamedTuple):
+class ArrayPattern(Node):
     """`None` is a hole."""
 
     elements: tuple[Element | None, ...]
@@ -205,13 +213,13 @@ class ArrayPattern(NamedTuple):
     at: int
 
 
-class ObjectPattern(NamedTuple):
+class ObjectPattern(Node):
     properties: tuple[tuple[str | Expression, Element], ...]
     rest: Pattern | None
     at: int
 
 
-class Function(NamedTuple):
+class Function(Node):
     """Any function. An arrow's expression body is one `Return`. A method's `name` is `None`."""
 
     kind: Literal["function", "arrow", "method", "constructor"]
@@ -225,7 +233,7 @@ class Function(NamedTuple):
     end: int
 
 
-class ClassMember(NamedTuple):
+class ClassMember(Node):
     """A method, an accessor, a field or a static block.
 
     `value` is always a `Function` of kind `method`: a field's initializer is one that has no
@@ -239,7 +247,7 @@ class ClassMember(NamedTuple):
     is_static: bool
 
 
-class Class(NamedTuple):
+class Class(Node):
     """`parameter_properties` names the constructor's parameters that TypeScript copies to `this`."""
 
     name: Identifier | None
@@ -251,40 +259,40 @@ class Class(NamedTuple):
     end: int
 
 
-class ExpressionStatement(NamedTuple):
+class ExpressionStatement(Node):
     expression: Expression
 
 
-class Declarator(NamedTuple):
+class Declarator(Node):
     target: Pattern
     value: Expression | None
 
 
-class Declaration(NamedTuple):
+class Declaration(Node):
     kind: Literal["var", "let", "const"]
     declarators: tuple[Declarator, ...]
 
 
-class FunctionDeclaration(NamedTuple):
+class FunctionDeclaration(Node):
     function: Function
 
 
-class ClassDeclaration(NamedTuple):
+class ClassDeclaration(Node):
     definition: Class
 
 
-class Block(NamedTuple):
+class Block(Node):
     body: tuple[Statement, ...]
 
 
-class If(NamedTuple):
+class If(Node):
     """One (test, body) branch for the `if` and for each `else if`."""
 
     branches: tuple[tuple[Expression, Statement], ...]
     otherwise: Statement | None
 
 
-class For(NamedTuple):
+class For(Node):
     """A `for (;;)` loop, or a `while` loop: one that has only a test."""
 
     start: Declaration | ExpressionStatement | None
@@ -294,13 +302,13 @@ class For(NamedTuple):
     at: int
 
 
-class DoWhile(NamedTuple):
+class DoWhile(Node):
     body: Statement
     test: Expression
     at: int
 
 
-class ForEach(NamedTuple):
+class ForEach(Node):
     """`declares` is `None` when the target is assigned to."""
 
     kind: Literal["in", "of", "await"]
@@ -311,20 +319,20 @@ class ForEach(NamedTuple):
     at: int
 
 
-class Case(NamedTuple):
+class Case(Node):
     """`test` is `None` for `default`."""
 
     test: Expression | None
     body: tuple[Statement, ...]
 
 
-class Switch(NamedTuple):
+class Switch(Node):
     subject: Expression
     cases: tuple[Case, ...]
     at: int
 
 
-class Try(NamedTuple):
+class Try(Node):
     body: Block
     parameter: Pattern | None
     handler: Block | None
@@ -332,23 +340,23 @@ class Try(NamedTuple):
     at: int
 
 
-class Labelled(NamedTuple):
+class Labelled(Node):
     label: str
     body: Statement
     at: int
 
 
-class Jump(NamedTuple):
+class Jump(Node):
     kind: Literal["break", "continue"]
     label: str | None
 
 
-class Return(NamedTuple):
+class Return(Node):
     value: Expression | None
     at: int
 
 
-class Throw(NamedTuple):
+class Throw(Node):
     value: Expression
     at: int
 
