@@ -28,7 +28,7 @@ _MODULES: Final = {
     "weak": "WeakMap WeakSet WeakRef",
     "regexp": "RegExp",
     "date": "Date",
-    "intl": "Intl",
+    "intl.namespace": "Intl",
     "reflect": "Reflect",
     "proxy": "Proxy",
     "console": "console",

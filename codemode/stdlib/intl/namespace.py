@@ -1,0 +1,40 @@
+"""The `Intl` object."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from codemode.stdlib.intl.collator import COLLATOR
+from codemode.stdlib.intl.date_time_format import DATE_TIME_FORMAT
+from codemode.stdlib.intl.display_names import DISPLAY_NAMES
+from codemode.stdlib.intl.list_format import LIST_FORMAT
+from codemode.stdlib.intl.locales import requested_tags
+from codemode.stdlib.intl.number_format import NUMBER_FORMAT
+from codemode.stdlib.intl.plural_rules import PLURAL_RULES
+from codemode.stdlib.intl.relative_time_format import RELATIVE_TIME_FORMAT
+from codemode.stdlib.intl.segmenter import SEGMENTER
+from codemode.vm.arrays import JSArray
+from codemode.vm.functions import Builtin
+from codemode.vm.values import Value
+
+_intl: Final = Builtin(tag="Intl")
+
+for _service in (
+    COLLATOR,
+    DATE_TIME_FORMAT,
+    DISPLAY_NAMES,
+    LIST_FORMAT,
+    NUMBER_FORMAT,
+    PLURAL_RULES,
+    RELATIVE_TIME_FORMAT,
+    SEGMENTER,
+):
+    _intl.value(_service.name, _service.constructor)
+
+
+@_intl.method("getCanonicalLocales", 1)
+def _get_canonical_locales(this: Value, locales: Value = None, *_: Value) -> Value:
+    return JSArray([*requested_tags(locales)])
+
+
+GLOBALS: Final[dict[str, Value]] = {"Intl": _intl.object}
