@@ -115,7 +115,7 @@ class Permissions:
         self._ledger.close()
 
     def on_decline(self, witness: Callable[[DeclinedError], object]) -> None:
-        """Show `witness` each decline the moment it is given, with the declined caller's context variables."""
+        """Show `witness` each decline the moment it is given, in the declined caller's context."""
         self._ledger.add_witness(witness)
 
     def _put(

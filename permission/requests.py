@@ -9,7 +9,7 @@ from permission.rules import ANY, Grant
 
 @attrs.frozen
 class Request:
-    """One action that waits for a person. Its resources and input are a model's text: escape them to show them."""
+    """An action that waits for a person. A model chose its resources and input: escape them to show them."""
 
     id: str
     session: str
@@ -64,7 +64,7 @@ class Asked:
 
 @attrs.frozen
 class Answered:
-    """A request got its reply: from a person, from their reply to another request, or by expiry or closing."""
+    """A request got its reply: from a person, through another request, or by expiry or closing."""
 
     request: Request
     reply: Reply

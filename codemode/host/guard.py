@@ -3,14 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from codemode.host.resources import Resources, action_of, resources_of, unenforceable
+from codemode.host.resources import EXECUTE, QUESTION, Resources, action_of, resources_of, unenforceable
 from codemode.tools import Invocation, Tool
 from effect import Effect, fail
 from permission import BlockedError, CorrectedError, DeclinedError, PermissionEvent, Permissions
 from permission.rules import denies_wholly, naming
-
-EXECUTE = "execute"
-QUESTION = "question"
 
 Check: TypeAlias = Effect[None, BlockedError | CorrectedError]
 

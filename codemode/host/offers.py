@@ -8,7 +8,7 @@ import attrs
 
 from codemode import Attachment, Limits, Outcome, Tool, ToolError
 from codemode.execution.outcome import cut
-from codemode.host.guard import EXECUTE
+from codemode.host.resources import EXECUTE
 
 
 @attrs.frozen

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from codemode import Tool, ToolContext
-from codemode.host.guard import QUESTION
+from codemode.host.resources import QUESTION
 from effect import Gen, gen
 from permission.questions import Question, Questions
 

@@ -11,6 +11,9 @@ from codemode.tools import FilePath, Tool
 from permission import Rule
 from permission.rules import matches, narrows
 
+EXECUTE = "execute"
+QUESTION = "question"
+
 
 def _names(fields: Iterable[str]) -> tuple[str, ...]:
     return (fields,) if isinstance(fields, str) else tuple(fields)
@@ -55,7 +58,7 @@ def unenforceable(
     narrow = [rule for rule in rules if narrows(rule)]
     if not narrow:
         return {}
-    actions = {action_of(tool) for tool in tools}
+    actions = {EXECUTE, *map(action_of, tools)}
     named = {rule.action for rule in narrow}
     with_resources = {
         action_of(tool)
@@ -67,7 +70,7 @@ def unenforceable(
         if rule.action in actions - with_resources:
             problems[rule.action] = (
                 f"A rule narrows {rule.action} to the resource {rule.resource!r}, but that tool declares no "
-                'resources. Declare them (`resources=` on the tool, or `resources` in the config), or use "*".'
+                'resources. Declare them with `resources`, on the tool or in the config, or use "*".'
             )
         elif rule.action not in actions and (dotted := f"{rule.action}.{rule.resource}") in actions:
             problems[dotted] = (

@@ -3,12 +3,12 @@
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from codemode import CallEvent, Diagnostic, Limits, Outcome, Tool, ToolError, ToolSource
 from codemode.execution import Refused, Runtime, call_tool, execute, run_to_end
 from codemode.execution.runtime import check_callback
-from codemode.host.guard import EXECUTE, Caller, Guard
+from codemode.host.guard import Caller, Guard
 from codemode.host.offers import (
     InputError,
     Offer,
@@ -20,8 +20,9 @@ from codemode.host.offers import (
     offer_execute,
     program_result,
 )
-from codemode.host.resources import Resources
+from codemode.host.resources import EXECUTE, Resources
 from codemode.tools import Catalog, Registry, message_of
+from codemode.vm.protocol import Json
 from effect import Effect, fail, succeed, suspend, sync
 from permission import BlockedError, CorrectedError, PermissionEvent, Permissions, Rule, is_decline
 
@@ -33,7 +34,7 @@ Observer: TypeAlias = Callable[[HostEvent], object]
 
 
 class _View(NamedTuple):
-    """What follows from one list of tools. A run keeps its view, even if a server's list changes meanwhile."""
+    """What follows from one list of tools. A run keeps its view, even if a server's list changes."""
 
     whole: Catalog
     visible: Catalog
@@ -54,7 +55,7 @@ class Toolbox:
         permissions: Permissions | None = None,
         limits: Limits | None = None,
         direct: Iterable[str] = (),
-        raises: Iterable[type[Exception]] = (),
+        raises: type[Exception] | Iterable[type[Exception]] = (),
         resources: Mapping[str, Resources] | None = None,
         on_call: Callable[[CallEvent], object] | None = None,
     ) -> None:
@@ -111,7 +112,7 @@ class Toolbox:
         context: object = None,
         observe: Observer | None = None,
     ) -> Effect[Outcome]:
-        """The same run as an `Effect`, which dies with a decline. `id` is the parent of the program's calls."""
+        """The same run as an `Effect`, which dies with a decline. `id` is its calls' parent."""
         check_callback("observe", observe)
         program = self._in_session(
             session, lambda session: self._execute(source, id, Caller(session, context, observe), observe)
@@ -121,14 +122,14 @@ class Toolbox:
     def call(
         self,
         name: str,
-        input: object,
+        input: Any,  # JSON, as a provider's SDK gives it
         *,
         id: str | None = None,
         session: str | None = None,
         context: object = None,
         observe: Observer | None = None,
     ) -> Effect[Result, ToolError]:
-        """Run one of a model's calls. Every typed failure is a `ToolError`; defects and interrupts stay so."""
+        """Run a model's call. Any typed failure becomes a `ToolError`; defects and interrupts stay so."""
         check_callback("observe", observe)
 
         def dispatch(session: str) -> Effect[Result, ToolError]:
@@ -152,7 +153,7 @@ class Toolbox:
         return view.guard.admit_program(caller, id, source).map_error(as_tool_error).then(program)
 
     def _call_direct(
-        self, name: str, input: object, id: str, caller: Caller, observe: Observer | None
+        self, name: str, input: Json, id: str, caller: Caller, observe: Observer | None
     ) -> Effect[Result, ToolError]:
         view = self._current_view()
         tool = view.whole.get(name)
@@ -226,7 +227,7 @@ def _refused_program(error: ToolError) -> Outcome:
     return Outcome(error=Diagnostic("ToolFailure", error.message))
 
 
-def _exception_classes(classes: Iterable[type[Exception]]) -> tuple[type[Exception], ...]:
+def _exception_classes(classes: type[Exception] | Iterable[type[Exception]]) -> tuple[type[Exception], ...]:
     listed = (classes,) if isinstance(classes, type) else tuple(classes)
     for one in listed:
         if not (isinstance(one, type) and issubclass(one, Exception)):
