@@ -74,6 +74,7 @@ def do_while(out: Emitter, node: nodes.DoWhile, labels: Sequence[str] = ()) -> N
 def for_each(out: Emitter, node: nodes.ForEach, labels: Sequence[str] = ()) -> None:
     variables.allocate(out, out.facts.scopes[id(node.target)])
     source, steps, item = out.expression(node.source).node, out.temporary(), out.temporary()
+    pending = out.temporary()
     value = py.attribute(py.name(steps), "value") if node.kind == "await" else py.name(item)
 
     def turn() -> None:
@@ -94,19 +95,18 @@ def for_each(out: Emitter, node: nodes.ForEach, labels: Sequence[str] = ()) -> N
         loop = _each(item, py.Name(steps, py.LOAD), body, node.at)
         frame.emit(iterating(out.call("Iterating", source, at=node.at), steps, [loop], node.at))
     else:
-        _for_await(out, frame, source, steps, body, node.at)
+        _for_await(out, frame, source, steps, pending, body, node.at)
     frame.resume()
 
 
 def _for_await(
-    out: Emitter, frame: Frame, source: ast.expr, steps: str, body: list[ast.stmt], at: int
+    out: Emitter, frame: Frame, source: ast.expr, steps: str, pending: str, body: list[ast.stmt], at: int
 ) -> None:
     def wait(helper: str, *arguments: ast.expr) -> ast.expr:
         return py.placed(py.YieldFrom(out.call(helper, py.name(steps), *arguments, at=at)), at)
 
     out.emit(py.assign(steps, out.call("AsyncCursor", source, at=at)))
     loop = _turns([py.when(py.negation(wait("advance_async")), [py.BREAK]), *body], at)
-    pending = out.temporary()
     out.emit(py.assign(pending, py.NONE))
     frame.emit(py.attempt([loop], "Abrupt", py.assign(pending, py.name("error"))))
     out.emit(py.Expr(wait("close_async", py.name(pending))))

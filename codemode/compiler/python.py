@@ -16,7 +16,7 @@ N = TypeVar("N", bound=ast.AST)
 
 
 def _kind(base: type[N]) -> type[N]:
-    return type(base.__name__, (base,), {"lineno": 1, "col_offset": 0})  # type: ignore[return-value]
+    return type(base.__name__, (base,), {"lineno": 1, "col_offset": 0})
 
 
 Assign, Attribute, BinOp, BoolOp = (

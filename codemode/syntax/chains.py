@@ -57,7 +57,7 @@ def chain(reader: Reader, node: Node) -> nodes.Expression:
     base = _base(reader, node, spine[-1])
     links: list[nodes.Member | nodes.Call | nodes.Tagged] = []
     if isinstance(base, nodes.Chain) and not is_optional(base):
-        base, links = base.base, [*base.links]
+        links, base = [*base.links], base.base
     for each in reversed(spine):
         links.append(reader.guard(_link, reader, each, links[-1] if links else base))
         if isinstance(links[-1], nodes.Tagged) and is_optional(nodes.Chain(base, tuple(links))):

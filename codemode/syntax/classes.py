@@ -28,7 +28,8 @@ def expression(reader: Reader, node: Node) -> nodes.Class:
     written, body = node.child_by_field_name("name"), field(node, "body")
     name, parent = written and literals.variable(reader, written), _parent(reader, node)
     outer_uses, reader.private_uses = reader.private_uses, []
-    constructor, properties, members = None, (), []
+    constructor, members = None, []
+    properties: tuple[nodes.Identifier, ...] = ()
     for member in parts(body):
         if member.type == "decorator":
             functions.refuse_decorator(member)

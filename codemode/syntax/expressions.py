@@ -71,7 +71,7 @@ def _check_mixing(operator: Node, left: Node, right: Node) -> None:
 
 def unary(reader: Reader, node: Node) -> nodes.Unary:
     sign, argument = tokens(node)
-    operator: Any = sign.type  # The grammar's token is one of the literal type's members.
+    operator: Any = reader.text(sign)  # The grammar allows only the literal type's members.
     operand = reader.expression(argument)
     last = operand.links[-1] if isinstance(operand, nodes.Chain) else None
     is_private = isinstance(last, nodes.Member) and isinstance(last.key, nodes.PrivateName)

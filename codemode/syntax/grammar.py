@@ -22,6 +22,11 @@ _SPACES: Final = frozenset("\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff\u200b
 )
 _RARE_LINE_END: Final = re.compile("[\u2028\u2029]|\r(?!\n)")
 
+_STUMBLES: Final = (
+    (re.compile(rb"<\s*+([-+])\s*+[\d.]"), b"~"),  # `x < -1` is taken for the start of type arguments.
+    (re.compile(rb"\?(\.)\d"), b"0"),  # `x ?.5 : 1` is taken for an optional chain.
+)
+
 _POSITION: Final = re.compile(r"process version:.* row:(\d+), col:(\d+)")
 _GAP: Final = re.compile(rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+")
 _TOKEN: Final = re.compile(r"[\w$]+|/\*|=>|\.\.\.|[-+*/%&|^<>=!?]+|.", re.DOTALL)
@@ -55,15 +60,31 @@ def shadow_of(source: str, guard: Guard) -> bytearray:
 def tree_of(source: str, shadow: bytearray, guard: Guard) -> Node:
     """The tree of a program that the grammar accepts."""
     root = _parse(shadow, guard)
-    if root.has_error:
-        raise _syntax_error(source, shadow, _first_fault(root, shadow, guard))
+    while root.has_error:
+        valid = _first_fault(root, shadow, guard)
+        if not _disguise(shadow, valid):
+            raise _syntax_error(source, shadow, valid)
+        root = _parse(shadow, guard)
     return root
+
+
+def _disguise(shadow: bytearray, valid: int) -> bool:
+    """Respell what the grammar stumbles on, in the line where it stopped. Says whether there was any."""
+    start, before = shadow.rfind(b"\n", 0, valid) + 1, bytes(shadow)
+    for pattern, spelling in _STUMBLES:
+        for found in pattern.finditer(before, max(min(start, valid - 80), 0), valid + 80):
+            shadow[found.start(1) : found.end(1)] = spelling
+    return shadow != before
+
+
+def _chunk(text: bytes, start: int, size: int) -> bytes:
+    return text[start : start + size]
 
 
 def _parse(shadow: bytearray, guard: Guard) -> Node:
     """The text is read in chunks, so that `guard` can pause a long or a quadratic parse."""
     text = bytes(shadow)
-    return Parser(_LANGUAGE).parse(lambda at, _: guard(text.__getitem__, slice(at, at + _CHUNK))).root_node
+    return Parser(_LANGUAGE).parse(lambda at, _: guard(_chunk, text, at, _CHUNK)).root_node
 
 
 def _first_fault(root: Node, shadow: bytearray, guard: Guard) -> int:
@@ -86,7 +107,7 @@ def _first_fault(root: Node, shadow: bytearray, guard: Guard) -> int:
 
     parser = Parser(_LANGUAGE)
     parser.logger = log
-    parser.parse(lambda at, _: b"" if stuck else guard(text.__getitem__, slice(at, at + 16)))
+    parser.parse(lambda at, _: b"" if stuck else guard(_chunk, text, at, 16))
     row, column = places[0]
     return start + len(text) - len(text.split(b"\n", row)[-1]) + column
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any, Final
 
 from codemode.syntax import expressions, literals, namespaces, nodes, patterns
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _LOOPS: Final = frozenset({"for_statement", "for_in_statement", "while_statement", "do_statement"})
+_LET_PATTERN: Final = re.compile(r"let\s*+\[")
 _NEEDS_BRACES: Final = frozenset(
     "abstract_class_declaration class_declaration enum_declaration function_declaration"
     " generator_function_declaration lexical_declaration".split()
@@ -102,8 +104,11 @@ def for_(reader: Reader, node: Node) -> nodes.For:
 
 def for_each(reader: Reader, node: Node) -> nodes.ForEach:
     keyword, awaits = node.child_by_field_name("kind"), tokens(node)[1].type == "await"
-    declares: Any = keyword and keyword.type  # The grammar's token is `var`, `let` or `const`.
+    declares: Any = keyword and reader.text(keyword)  # The grammar allows only `var`, `let` or `const`.
     is_of = field(node, "operator").type == "of"
+    start = field(node, "left").start_byte
+    if keyword is None and _LET_PATTERN.match(reader.source, start):
+        reader.blank(start, start + 3, b"var")  # The grammar took `let [a]` for an index.
     if awaits:
         expressions.check_await(reader, node.start_byte)
     if node.child_by_field_name("value") or (awaits and not is_of):
