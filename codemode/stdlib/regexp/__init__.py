@@ -8,7 +8,14 @@ from __future__ import annotations
 from typing import Final
 
 from codemode.stdlib.regexp import escaping, replacing, symbols  # noqa: F401
-from codemode.stdlib.regexp.execution import advance, builtin_exec, execute, incompatible, is_untouched, receiver
+from codemode.stdlib.regexp.execution import (
+    advance,
+    builtin_exec,
+    execute,
+    incompatible,
+    is_untouched,
+    receiver,
+)
 from codemode.stdlib.regexp.patterns import compile_pattern
 from codemode.stdlib.string.receivers import is_regexp
 from codemode.vm.access import get, prototype_for, put
@@ -104,7 +111,9 @@ def compile_(this: Value, pattern: Value = None, flags: Value = None, *_: Value)
         raise incompatible(this, "compile")
     if isinstance(pattern, JSRegExp) and flags is not None:
         raise type_error("Cannot supply flags when constructing one RegExp from another")
-    compiled = pattern.pattern if isinstance(pattern, JSRegExp) else compile_pattern(_text(pattern), _text(flags))
+    compiled = (
+        pattern.pattern if isinstance(pattern, JSRegExp) else compile_pattern(_text(pattern), _text(flags))
+    )
     this.pattern, this.scan = compiled, None
     put(this, "lastIndex", 0.0)
     return this

@@ -7,7 +7,18 @@ from typing import Final, NamedTuple, TypeAlias, assert_never
 
 from codemode.stdlib.regexp import sets
 from codemode.stdlib.regexp.cases import canonical
-from codemode.stdlib.regexp.tree import Anchor, Chars, Choice, Group, Look, Node, Reference, Repeat, Series, Tree
+from codemode.stdlib.regexp.tree import (
+    Anchor,
+    Chars,
+    Choice,
+    Group,
+    Look,
+    Node,
+    Reference,
+    Repeat,
+    Series,
+    Tree,
+)
 from codemode.stdlib.string.scanning import cut, is_pair_at
 from codemode.vm.meter import METER, paced
 from codemode.vm.strings import from_units

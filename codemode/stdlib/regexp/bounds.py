@@ -130,7 +130,9 @@ class _Analysis:
             case Reference():
                 return _Rest(_add((0, 1), rest.work), rest.ways, _ANYTHING, 1)
             case Anchor(place):
-                first = _END if place == "end" else _END + sets.LINE_ENDS if place == "line end" else rest.first
+                first = (
+                    _END if place == "end" else _END + sets.LINE_ENDS if place == "line end" else rest.first
+                )
                 return _Rest(_add(rest.work, (1,)), rest.ways, first, rest.refusal + 1)
             case _:
                 assert_never(node)

@@ -102,7 +102,11 @@ class Reader:
         self.weigh(len(chars))
         if not negated:
             return self.cased(chars)
-        return sets.complement(self.cased(chars)) if self.has_set_notation else self.cased(sets.complement(chars))
+        return (
+            sets.complement(self.cased(chars))
+            if self.has_set_notation
+            else self.cased(sets.complement(chars))
+        )
 
     def character_escape(self) -> int:
         """What follows a backslash, as one character."""
@@ -144,7 +148,13 @@ class Reader:
         """The name after a `<`, through its `>`."""
         points: list[int] = []
         while not self.take(">"):
-            point = self._unicode_escape(True) if self.take("\\") else self.character(True) if self.peek() else None
+            point = (
+                self._unicode_escape(True)
+                if self.take("\\")
+                else self.character(True)
+                if self.peek()
+                else None
+            )
             if point is None or not _is_name_character(chr(point), first=not points) or len(points) > 1024:
                 raise BadPattern("Invalid capture group name")
             points.append(point)

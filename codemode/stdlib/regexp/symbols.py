@@ -114,7 +114,9 @@ def split(this: Value, subject: Value = None, limit: Value = None, *_: Value) ->
         return JSArray(_split(pattern, text, MAX_ARRAY_LENGTH if limit is None else to_uint32(limit)))
     kind, flags = _species(regexp), to_string(get(regexp, "flags"))
     splitter = construct(kind, (regexp, flags if "y" in flags else flags + "y"))
-    return JSArray(_general_split(splitter, text, flags, MAX_ARRAY_LENGTH if limit is None else to_uint32(limit)))
+    return JSArray(
+        _general_split(splitter, text, flags, MAX_ARRAY_LENGTH if limit is None else to_uint32(limit))
+    )
 
 
 def _split(pattern: Pattern, text: str, limit: int) -> list[Value]:

@@ -133,7 +133,11 @@ class _Writer:
             case Group(body):
                 return f"({self.write(body)})"
             case Repeat(body, least, most, greedy):
-                atom = self.write(body) if isinstance(body, (Chars, Choice, Group)) else f"(?:{self.write(body)})"
+                atom = (
+                    self.write(body)
+                    if isinstance(body, (Chars, Choice, Group))
+                    else f"(?:{self.write(body)})"
+                )
                 return f"{atom}{{{least},{'' if most == UNBOUNDED else most}}}{'' if greedy else '?'}"
             case Look(body, behind, negated):
                 return f"(?{'<' * behind}{'!' if negated else '='}{self.write(body)})"

@@ -28,7 +28,9 @@ def _handler(this: Value, name: str, pattern: Value, symbol: Symbol) -> JSFuncti
     if name.endswith("All") and is_regexp(pattern):
         flags = get(pattern, "flags")
         if flags is None or flags is NULL:
-            raise type_error(f"The .flags property of the argument to String.prototype.{name} is not a string")
+            raise type_error(
+                f"The .flags property of the argument to String.prototype.{name} is not a string"
+            )
         if "g" not in to_string(flags):
             raise type_error(f"String.prototype.{name} called with a non-global RegExp argument")
     return get_method(pattern, symbol) if isinstance(pattern, JSObject) else None

@@ -23,7 +23,10 @@ def units_of(code_point: int) -> str:
 
 
 def is_pair_at(text: str, index: int) -> bool:
-    return "\ud800" <= text[index : index + 1] <= "\udbff" and "\udc00" <= text[index + 1 : index + 2] <= "\udfff"
+    return (
+        "\ud800" <= text[index : index + 1] <= "\udbff"
+        and "\udc00" <= text[index + 1 : index + 2] <= "\udfff"
+    )
 
 
 def whole_pieces(text: str, size: int = WINDOW) -> Iterator[str]:
