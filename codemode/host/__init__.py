@@ -1,12 +1,13 @@
 """What a host puts round its tools: permissions, the failure contract, and config."""
 
 from codemode.host.config import Config, load_config
+from codemode.host.guard import HostEvent
 from codemode.host.offers import InputError, Offer, Result
 from codemode.host.questions import question
 from codemode.host.resources import Resources
 from codemode.host.servers import HttpServer, StdioServer
 from codemode.host.settings import ConfigError
-from codemode.host.toolbox import HostEvent, Toolbox
+from codemode.host.toolbox import Toolbox
 
 __all__ = [
     "Config",

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from codemode import CallEvent
 from codemode.host.resources import EXECUTE, QUESTION, Resources, action_of, resources_of, unenforceable
 from codemode.tools import Invocation, Tool
 from effect import Effect, fail
 from permission import BlockedError, CorrectedError, DeclinedError, PermissionEvent, Permissions
 from permission.rules import denies_wholly, naming
 
+HostEvent: TypeAlias = CallEvent | PermissionEvent
+Observer: TypeAlias = Callable[[HostEvent], object]
 Check: TypeAlias = Effect[None, BlockedError | CorrectedError]
 
 
@@ -17,7 +20,7 @@ class Caller(NamedTuple):
 
     session: str
     context: object
-    observe: Callable[[PermissionEvent], object] | None
+    observe: Observer | None
 
 
 class Guard:

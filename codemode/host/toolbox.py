@@ -3,12 +3,12 @@
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from codemode import CallEvent, Diagnostic, Limits, Outcome, Tool, ToolError, ToolSource
 from codemode.execution import Refused, Runtime, call_tool, execute, run_to_end
 from codemode.execution.runtime import check_callback
-from codemode.host.guard import Caller, Guard
+from codemode.host.guard import Caller, Guard, Observer
 from codemode.host.offers import (
     InputError,
     Offer,
@@ -24,13 +24,10 @@ from codemode.host.resources import EXECUTE, Resources
 from codemode.tools import Catalog, Registry, message_of
 from codemode.vm.protocol import Json
 from effect import Effect, fail, succeed, suspend, sync
-from permission import BlockedError, CorrectedError, PermissionEvent, Permissions, Rule, is_decline
+from permission import BlockedError, CorrectedError, Permissions, Rule, is_decline
 
 A = TypeVar("A")
 E = TypeVar("E")
-
-HostEvent: TypeAlias = CallEvent | PermissionEvent
-Observer: TypeAlias = Callable[[HostEvent], object]
 
 
 class _View(NamedTuple):
@@ -115,7 +112,7 @@ class Toolbox:
         """The same run as an `Effect`, which dies with a decline. `id` is its calls' parent."""
         check_callback("observe", observe)
         program = self._in_session(
-            session, lambda session: self._execute(source, id, Caller(session, context, observe), observe)
+            session, lambda session: self._execute(source, id, Caller(session, context, observe))
         )
         return program.catch(lambda error: succeed(_refused_program(error)))
 
@@ -136,44 +133,37 @@ class Toolbox:
             caller = Caller(session, context, observe)
             call_id = id or f"call_{secrets.token_hex(6)}"
             if name != EXECUTE:
-                return self._call_direct(name, input, call_id, caller, observe)
+                return self._call_direct(name, input, call_id, caller)
             match input:
                 case {"code": str(source)}:
-                    return self._execute(source, call_id, caller, observe).map(program_result)
+                    return self._execute(source, call_id, caller).map(program_result)
                 case _:
                     return fail(missing_code())
 
         return self._in_session(session, dispatch)
 
-    def _execute(
-        self, source: str, id: str | None, caller: Caller, observe: Observer | None
-    ) -> Effect[Outcome, ToolError]:
+    def _execute(self, source: str, id: str | None, caller: Caller) -> Effect[Outcome, ToolError]:
         view = self._current_view()
-        program = execute(source, self._runtime(view, caller, observe), context=caller.context, call_id=id)
+        program = execute(source, self._runtime(view, caller), context=caller.context, call_id=id)
         return view.guard.admit_program(caller, id, source).map_error(as_tool_error).then(program)
 
-    def _call_direct(
-        self, name: str, input: Json, id: str, caller: Caller, observe: Observer | None
-    ) -> Effect[Result, ToolError]:
+    def _call_direct(self, name: str, input: Json, id: str, caller: Caller) -> Effect[Result, ToolError]:
         view = self._current_view()
         tool = view.whole.get(name)
         if tool is None or name not in self._direct:
-            return fail(
-                not_offered(name, self.offered, None if tool is None or view.guard.hides(tool) else tool)
-            )
-        called = call_tool(
-            tool, input, self._runtime(view, caller, observe), call_id=id, context=caller.context
-        )
+            in_programs = None if tool is None or view.guard.hides(tool) else tool
+            return fail(not_offered(name, self.offered, in_programs))
+        called = call_tool(tool, input, self._runtime(view, caller), call_id=id, context=caller.context)
         return called.map_error(as_tool_error).map(
             lambda reply: direct_result(reply.output, reply.attachments, self._limits)
         )
 
-    def _runtime(self, view: _View, caller: Caller, observe: Observer | None) -> Runtime:
+    def _runtime(self, view: _View, caller: Caller) -> Runtime:
         return Runtime(
             view.visible,
             limits=self._limits,
             tunnels=is_decline,
-            on_call=_both(observe, self._on_call),
+            on_call=_both(caller.observe, self._on_call),
             guard=partial(view.guard.admit, caller),
             require=partial(view.guard.require, caller),
             raises=self._raises,
