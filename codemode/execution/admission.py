@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Final, Never
 
 from returns.result import Failure, Result, Success, safe
@@ -18,15 +19,20 @@ _MAX_MEMBERS: Final = 10
 
 
 def accept(tool: Tool, input: Json) -> Result[Accepted, Diagnostic]:
-    """Reading input runs the host's constructors. A bug in one is the call's defect, like a bug in its handler."""
-    attempt = safe(tool.accept)(input)
-    if isinstance(attempt, Failure):
+    """Reading input runs the host's constructors. A bug in one is the call's defect, as in its handler."""
+    attempt = _attempt(tool, input)
+    if type(attempt) is Failure:
+        return Success(Accepted(input, partial(_crash, attempt.failure())))
+    return attempt.unwrap().alt(partial(_invalid_input, tool))
 
-        def crash(_: ToolContext) -> Never:
-            raise attempt.failure()
 
-        return Success(Accepted(input, crash))
-    return attempt.unwrap().alt(lambda misfits: _invalid_input(tool, misfits))
+@safe
+def _attempt(tool: Tool, input: Json) -> Result[Accepted, list[Misfit]]:
+    return tool.accept(input)
+
+
+def _crash(defect: Exception, _: ToolContext) -> Never:
+    raise defect
 
 
 def unknown_tool(catalog: Catalog, segments: Sequence[str]) -> Diagnostic:

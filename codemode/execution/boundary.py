@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, Final, NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Final, NamedTuple, TypeAlias
 
 from returns.result import Failure, safe
 
 from codemode.diagnostics import Diagnostic
+from codemode.execution.runtime import Classifier, Runtime
 from codemode.tools import Invocation, ToolError, message_of
 from codemode.tools.errors import Refused
 from codemode.tools.schemas import well_formed
 from effect import Cause, Die, Fail
 
 SANITIZED: Final = "Tool execution failed"
-
-Classifier: TypeAlias = Callable[[Any], bool]
-"""A defect may be any value, and a host's classifier need only be annotated for those that it expects."""
 
 
 class Tunnel(NamedTuple):
@@ -39,12 +37,15 @@ class Hidden(NamedTuple):
     cause: Cause[object]
 
 
+Verdict: TypeAlias = Tunnel | Aborted | Visible | Hidden
+
+
 def tunneled(defects: Iterable[object], tunnels: Classifier | None) -> Tunnel | None:
     """A classifier that raises cannot say that a defect is harmless, so what it raised tunnels."""
     if tunnels is None:
         return None
     for defect in defects:
-        verdict = safe(lambda each: bool(tunnels(each)))(defect)
+        verdict = _ask(tunnels, defect)
         if isinstance(verdict, Failure):
             return Tunnel(verdict.failure())
         if verdict.unwrap():
@@ -52,7 +53,12 @@ def tunneled(defects: Iterable[object], tunnels: Classifier | None) -> Tunnel | 
     return None
 
 
-def classify(cause: Cause[object], tunnels: Classifier | None) -> Tunnel | Aborted | Visible | Hidden:
+@safe
+def _ask(tunnels: Classifier, defect: object) -> bool:
+    return bool(tunnels(defect))
+
+
+def classify(cause: Cause[object], tunnels: Classifier | None) -> Verdict:
     """Decide what a program may learn of a failed call."""
     if (tunnel := tunneled(cause.defects, tunnels)) is not None:
         return tunnel
@@ -72,28 +78,42 @@ def classify_run(cause: Cause[object]) -> Tunnel | Aborted:
     return Tunnel(cause.defects[0]) if cause.defects else Aborted(cause)
 
 
-def declare(
-    cause: Cause[object],
-    call: Invocation,
-    raises: tuple[type[Exception], ...],
-    map_failure: Callable[[object], object] | None,
-) -> Cause[object]:
-    """Turn what a handler was expected to raise into a typed failure. No defect in `cause` tunnels."""
-    expected = (ToolError, *call.tool.raises, *raises)
+def declare(cause: Cause[object], call: Invocation, runtime: Runtime) -> Cause[object]:
+    """Make a `ToolError` of each failure, raised or typed, that the host has said a model may read."""
+    declared = call.tool.raises + runtime.raises
+
+    def is_expected(raised: Exception) -> bool:
+        if isinstance(raised, ToolError) or any(raised is each for each in call.refusals):
+            return True
+        return isinstance(raised, declared) and tunneled(cause.defects, runtime.tunnels) is None
+
+    def reveal(error: object) -> object:
+        if runtime.map_failure is not None and not isinstance(error, ToolError):
+            error = runtime.map_failure(error)
+        if isinstance(error, ToolError) or not isinstance(error, declared):
+            return error
+        revealed = ToolError(message_of(error))
+        revealed.__cause__ = error
+        return revealed
+
     match cause.reasons:
         # An error with no traceback was not raised: the tool chose to die with it.
-        case (Die(Exception(__traceback__=traceback) as raised),) if traceback is not None:
-            if isinstance(raised, expected) or any(raised is each for each in call.refusals):
-                cause = Cause((Fail(raised),))
+        case (Die(Exception() as raised),) if raised.__traceback__ is not None and is_expected(raised):
+            return Cause((Fail(reveal(raised)),))
+        case _:
+            return cause.map(reveal)
 
-    def typed(error: object) -> object:
-        if isinstance(error, ToolError):
-            return error
-        mapped = error if map_failure is None else map_failure(error)
-        if isinstance(mapped, ToolError) or not isinstance(error, expected):
-            return mapped
-        declared = ToolError(message_of(error))
-        declared.__cause__ = error
-        return declared
 
-    return cause.map(typed)
+def judge(cause: Cause[object], call: Invocation, runtime: Runtime) -> tuple[Cause[object], Verdict]:
+    """`declare` and `classify`. They run the host's code, and a bug there is one more defect."""
+    judged = _judge(cause, call, runtime)
+    if isinstance(judged, Failure):
+        worse = cause + Cause((Die(judged.failure()),))
+        return worse, classify(worse, runtime.tunnels)
+    return judged.unwrap()
+
+
+@safe
+def _judge(cause: Cause[object], call: Invocation, runtime: Runtime) -> tuple[Cause[object], Verdict]:
+    declared = declare(cause, call, runtime)
+    return declared, classify(declared, runtime.tunnels)

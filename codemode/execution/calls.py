@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Final, assert_never
 
 from returns.result import Failure, Result, Success, safe
@@ -15,8 +16,7 @@ from codemode.execution.boundary import (
     Hidden,
     Tunnel,
     Visible,
-    classify,
-    declare,
+    judge,
     tunneled,
 )
 from codemode.execution.events import CallEnded, CallEvent, CallProgress, CallStarted, Status
@@ -29,6 +29,7 @@ from effect import (
     Cause,
     Die,
     Effect,
+    Exit,
     Fiber,
     Gen,
     Interrupt,
@@ -87,6 +88,8 @@ class Calls:
             self._flying[call], self._receivers[call] = fiber, receive
             if self._runtime.on_call is not None:
                 self._tell(CallStarted(call.id, call.parent_id, call.tool.path, call.input))
+            if self.halt is not None:  # Another fiber ran between the decision to start and now.
+                self.drop(call)
             fiber.observe(lambda exit: self._end(call, to_result(exit)))
 
         # An interruption between the two steps would leave a call that nothing ends.
@@ -95,7 +98,7 @@ class Calls:
         )
 
     def let_start(self) -> Effect[None]:
-        """A call starts at once, even if the program's next act is to fail. It takes its fiber a turn, and its task one."""
+        """A call starts even if the program fails at once. Its fiber needs a turn, and its task another."""
         return yield_now().then(yield_now()) if self._flying else succeed(None)
 
     def drop(self, call: Invocation) -> None:
@@ -149,16 +152,14 @@ class Calls:
             )
             self.abandoned.append(call.tool.path)
             self._end(call, Failure(_INTERRUPTED))
-            fiber.observe(
-                lambda exit, call=call: to_result(exit).alt(lambda cause: _log_defects(call, cause))
-            )
+            fiber.observe(partial(_log_late_defects, call))
 
     def _end(self, call: Invocation, result: Result[Json, Cause[object]]) -> None:
         if call.ended:
             return
         call.end()
         del self._flying[call]
-        if isinstance(result, Success) and not call.defects:
+        if type(result) is Success and not call.defects:
             attachments = tuple(call.attachments)
             ended = CallEnded(
                 call.id, call.parent_id, call.tool.path, "ok", result.unwrap(), attachments=attachments
@@ -173,19 +174,12 @@ class Calls:
         self.changed.notify()
 
     def _failed(self, call: Invocation, cause: Cause[object]) -> CallEnded:
-        runtime, error = self._runtime, None
-        verdict: Tunnel | Aborted | Visible | Hidden | None = tunneled(cause.defects, runtime.tunnels)
-        if verdict is None:
-            # Both run the host's code: `map_failure`, and an error's `__str__`.
-            declared = safe(declare)(cause, call, runtime.raises, runtime.map_failure)
-            cause = declared.lash(lambda bug: Success(cause + Cause((Die(bug),)))).unwrap()
-            verdict = safe(classify)(cause, None).value_or(Hidden(cause))
+        cause, verdict = judge(cause, call, self._runtime)
+        error = None
         match verdict:
-            case Tunnel():
+            case Tunnel(defect):
+                _log_defects(call, Cause(Die(each) for each in cause.defects if each is not defect))
                 self._stop(verdict)
-                _log_defects(
-                    call, Cause(Die(each) for each in cause.defects if not tunneled([each], runtime.tunnels))
-                )
             case Aborted():
                 _log_defects(call, cause)
                 if call not in self._dropped:
@@ -208,11 +202,16 @@ class Calls:
 
     def _tell(self, event: CallEvent) -> None:
         if self._runtime.on_call is not None:
-            told = safe(self._runtime.on_call)(event)
-            if isinstance(told, Failure):
-                LOG.error(
-                    "on_call failed on %s of call %s", type(event).__name__, event.id, exc_info=told.failure()
-                )
+            _call_back(self._runtime.on_call, event).alt(partial(_log_observer, event))
+
+
+@safe
+def _call_back(on_call: Callable[[CallEvent], object], event: CallEvent) -> None:
+    on_call(event)
+
+
+def _log_observer(event: CallEvent, bug: Exception) -> None:
+    LOG.error("on_call failed on %s of call %s", type(event).__name__, event.id, exc_info=bug)
 
 
 def _log(call: Invocation, cause: Cause[object]) -> None:
@@ -222,3 +221,7 @@ def _log(call: Invocation, cause: Cause[object]) -> None:
 def _log_defects(call: Invocation, cause: Cause[object]) -> None:
     if cause.defects:
         _log(call, Cause(map(Die, cause.defects)))
+
+
+def _log_late_defects(call: Invocation, exit: Exit[Json, object]) -> None:
+    to_result(exit).alt(partial(_log_defects, call))

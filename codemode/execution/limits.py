@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
+from typing import Any, Final
 
 import attrs
 
@@ -12,8 +12,8 @@ from codemode.diagnostics import Diagnostic, Location
 _LARGEST: Final = 2**53
 
 
-def _at_least(least: int) -> Callable[[object, attrs.Attribute[int | None], object], None]:
-    def check(_: object, field: attrs.Attribute[int | None], value: object) -> None:
+def _at_least(least: int) -> Callable[[object, attrs.Attribute[Any], object], None]:
+    def check(_: object, field: attrs.Attribute[Any], value: object) -> None:
         if value is None:
             return
         rule = (

@@ -3,34 +3,30 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar, assert_never
+from collections.abc import Callable, Iterable
+from typing import TypeVar, assert_never
 
 import attrs
 from returns.result import Failure
 
-from codemode.execution.boundary import Aborted, Classifier, Tunnel, classify_run
+from codemode.execution.boundary import Aborted, Tunnel, classify_run
+from codemode.execution.events import CallEvent
 from codemode.execution.limits import Limits
 from codemode.execution.outcome import Outcome
 from codemode.execution.run import execute
-from codemode.execution.runtime import Runtime, check_callback
+from codemode.execution.runtime import Classifier, Runtime, check_callback
 from codemode.tools import Registry, Tool, ToolSource
 from codemode.tools.catalog import DEFAULT_MAX_TOKENS
 from effect import Cause, Die, Effect, Exit, run, run_sync, suspend, to_result
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from codemode.execution.events import CallEvent
 
 A = TypeVar("A")
 
 
 class CodeMode:
-    """Runs programs against a list of tools. Runs share nothing, so one instance serves many tasks and threads.
+    """Runs programs against a list of tools. Runs share nothing, so one instance serves many threads.
 
-    A tool's defect for which `tunnel_defect` is true stops the run at once, and is raised to the host. Every other
-    defect is hidden from the program. `on_call` is told of each call's start, progress and end.
+    A tool's defect for which `tunnel_defect` is true stops the run at once, and is raised to the host.
+    Every other defect is hidden from the program. `on_call` is told of each call's start, progress and end.
     """
 
     def __init__(
@@ -49,7 +45,7 @@ class CodeMode:
         )
 
     def instructions(self, max_tokens: int = DEFAULT_MAX_TOKENS) -> str:
-        """The text that tells a model the language and the tools. It is the same each time, for prompt caches."""
+        """What tells a model the language and the tools. It is the same each time, for prompt caches."""
         return self._current().instructions(max_tokens)
 
     def declarations(self) -> str:
@@ -74,7 +70,7 @@ class CodeMode:
 
 
 async def run_to_end(effect: Effect[A]) -> A:
-    """Give the value, or raise the defect. An effect that was interrupted from within raises `CancelledError`."""
+    """Give the value, or raise the defect. An interruption from within is a `CancelledError`."""
     return _unwrap(await run(effect))
 
 

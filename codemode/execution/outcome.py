@@ -12,6 +12,7 @@ import attrs
 from codemode.diagnostics import Diagnostic
 from codemode.execution.events import Status
 from codemode.tools import Attachment
+from codemode.tools.schemas import well_formed
 from codemode.vm.protocol import Json, Output
 
 MARKER: Final = "… [truncated]"
@@ -58,7 +59,7 @@ class Outcome:
         }
 
     def to_text(self) -> str:
-        """For a model to read. A failure lists the calls that were made, so that a retry need not repeat them."""
+        """For a model to read. A failure lists the calls made, so that a retry need not repeat them."""
         if self.error is not None:
             sections = [_to_text(self.error), _section("Tool calls made", _tally(self.tool_calls))]
         elif isinstance(self.value, str) and self.value:
@@ -89,7 +90,7 @@ def conclude(
     """The value or the error has the first claim on the budget, and the logs have the rest."""
     value, error = None, None
     if isinstance(ending, Diagnostic):
-        text, truncated = _marked(ending.message, budget)
+        text, truncated = _marked(well_formed(ending.message), budget)
         error = attrs.evolve(ending, message=text)
     else:
         text, truncated = _marked(ending.text, budget, whole=ending.whole)
@@ -130,7 +131,7 @@ def _marked(text: str, budget: int | None, *, whole: bool = True) -> tuple[str, 
 def _fit_lines(lines: Sequence[str], room: int | None) -> tuple[Sequence[str], bool]:
     if room is None or _size("\n".join(lines)) <= max(room, 0):
         return lines, False
-    kept = []
+    kept: list[str] = []
     for line in lines:
         start, was_cut = cut(line, max(room, 0))
         if was_cut or room <= 0:

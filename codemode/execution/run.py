@@ -44,7 +44,7 @@ _CRASHED: Final = Diagnostic(
 def execute(
     source: str, runtime: Runtime, *, context: object = None, call_id: str | None = None
 ) -> Effect[Outcome]:
-    """Run a program. The effect dies only with a defect that tunnels. `call_id` is the parent of its calls."""
+    """Run a program. It dies only with a defect that tunnels. `call_id` is the parent of its calls."""
     if not isinstance(source, str):
         raise TypeError(f"a program is a string, not {type(source).__name__}")
     if (refusal := limits.oversized(source, runtime.limits.max_source_bytes)) is not None:
@@ -87,30 +87,32 @@ class _Run:
                 return limits.timed_out(self._limits.timeout_ms, location, returned=returned)
             settled, self._settled = tuple(self._settled), []
             stepped = to_result(step(machine, Wake(time.now_ms(), settled)))
-            if isinstance(stepped, Failure):
+            if type(stepped) is Failure:
                 yield from calls.let_start()
                 return _stopped_by(stepped.failure())
             want = stepped.unwrap()
             for call in want.calls:
-                yield from self._start(call)
                 if time.owes_turn():
                     yield from time.give_turn()
-                    if calls.halt is not None or time.is_up():
+                    if time.is_up():
                         break
+                if calls.halt is None:
+                    yield from self._start(call)
             if want.lost:
                 yield from self._drop(want.lost)
             match want.then:
-                case Done():
-                    return None
+                case Idle(until_ms):
+                    while not (self._settled or calls.halt or time.has_come(until_ms)):
+                        calls.changed.clear()
+                        time.rest(until_ms, stopped=calls.awaits_person)
+                        yield from calls.changed.wait
+                        time.resume()
                 case Busy():
                     yield from time.give_turn()
-                case Idle(until_ms):
-                    while not (self._settled or calls.halt or time.is_up() or time.has_come(until_ms)):
-                        calls.changed.clear()
-                        with time.idle(until_ms, stopped=calls.awaits_person):
-                            yield from calls.changed.wait
                 case Search() as search:
                     yield from self._search(search)
+                case Done():
+                    return None
                 case _:
                     assert_never(want.then)
             if time.owes_turn():
@@ -122,15 +124,15 @@ class _Run:
         tool = self._catalog.get(call.path)
         if tool is None:
             return self._refuse(call.id, unknown_tool(self._catalog, call.path))
-        accepted = accept(tool, call.input)
-        if isinstance(accepted, Failure):
-            return self._refuse(call.id, accepted.failure())
+        checked = accept(tool, call.input)
+        if type(checked) is Failure:
+            return self._refuse(call.id, checked.failure())
         if not self._admit():
             return self._refuse(call.id, limits.too_many_calls(self._limits.max_tool_calls))
-        self._records[call.id] = CallRecord(tool.path, "interrupted")
-        id, receive = f"{self._id}.{len(self._records)}", partial(self._receive, call.id)
-        invocation = self._in_flight[call.id] = self._calls.open(tool, accepted.unwrap(), id)
-        return self._calls.start(invocation, accepted.unwrap(), receive)
+        self._records[call.id], accepted = CallRecord(tool.path, "interrupted"), checked.unwrap()
+        invocation = self._calls.open(tool, accepted, f"{self._id}.{len(self._records)}")
+        self._in_flight[call.id] = invocation
+        return self._calls.start(invocation, accepted, partial(self._receive, call.id))
 
     def _admit(self) -> bool:
         if self._admitted == self._limits.max_tool_calls:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 from attrs.validators import instance_of
@@ -14,6 +14,9 @@ from codemode.execution.limits import Limits, describe_limits
 from codemode.tools import Catalog, Invocation
 from codemode.tools.catalog import DEFAULT_MAX_TOKENS
 from effect import Effect
+
+Classifier: TypeAlias = Callable[[Any], bool]
+"""A defect may be any value, and a host's classifier need only be annotated for those that it expects."""
 
 
 @attrs.frozen
@@ -27,7 +30,7 @@ class Runtime:
 
     catalog: Catalog
     limits: Limits = attrs.field(default=Limits(), validator=instance_of(Limits))
-    tunnels: Callable[[Any], bool] | None = None
+    tunnels: Classifier | None = None
     on_call: Callable[[CallEvent], object] | None = None
     guard: Callable[[Invocation], Effect[None, object]] | None = None
     require: Callable[[Invocation, str, Sequence[str]], Effect[None, object]] | None = None

@@ -37,7 +37,7 @@ class Query(NamedTuple):
 
 
 def read_query(given: Json) -> Result[Query, Diagnostic]:
-    """Lenient where the meaning is plain: a bare string, a null field, or a page's `next` given as the offset."""
+    """Lenient where the meaning is plain: a bare string, a null field, a page's `next` as the offset."""
     if isinstance(given, str):
         return Success(Query(given))
     if isinstance(given, dict):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Final
 
@@ -24,12 +23,14 @@ class Timekeeper:
         self._alarm = math.inf
         self._cancel: Callable[[], object] | None = None
         self._rung_for_ms = 0.0
+        self._stopped_at: float | None = None
 
     def now_ms(self) -> float:
         return max((self._epoch + self._now()) * 1000, self._rung_for_ms)
 
     def has_come(self, until_ms: float | None) -> bool:
-        return until_ms is not None and self.now_ms() >= until_ms
+        """Whether it is time for a timer, or else for the run to end."""
+        return self.is_up() or (until_ms is not None and self.now_ms() >= until_ms)
 
     def is_up(self) -> bool:
         return self._now() >= self._deadline
@@ -41,20 +42,21 @@ class Timekeeper:
     def give_turn(self) -> Effect[None]:
         return yield_now().map(self._note_turn)
 
-    @contextmanager
-    def idle(self, until_ms: float | None, *, stopped: bool) -> Iterator[None]:
-        """Have `wake` called by `until_ms` or the deadline. While the clock is `stopped`, the deadline moves."""
-        since = self._now()
+    def rest(self, until_ms: float | None, *, stopped: bool) -> None:
+        """Have `wake` called by `until_ms` or the deadline. If `stopped`, no time counts until `resume`."""
+        now = self._now()
+        self._stopped_at = now if stopped else None
         timer = math.inf if until_ms is None else until_ms / 1000 - self._epoch
         due = timer if stopped else min(timer, self._deadline)
         # An alarm that is already set for earlier will do, so a row of calls sets only one.
         if due < self._alarm:
             self.close()
             ring = partial(self._ring, until_ms if due == timer else None)
-            self._alarm, self._cancel = due, self._clock.call_later(max(due - since, 0), ring)
-        yield
-        if stopped:
-            self._deadline += self._now() - since
+            self._alarm, self._cancel = due, self._clock.call_later(max(due - now, 0), ring)
+
+    def resume(self) -> None:
+        if self._stopped_at is not None:
+            self._deadline += self._now() - self._stopped_at
 
     def close(self) -> None:
         if self._cancel is not None:

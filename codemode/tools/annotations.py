@@ -10,14 +10,12 @@ from decimal import Decimal
 from enum import Enum
 from pathlib import Path, PurePath, PurePosixPath
 from types import NoneType, UnionType
-from typing import Annotated, Any, Final, Literal, LiteralString, Never, NoReturn, TypeVar, Union
-from typing import get_args as arguments_of
-from typing import get_origin as origin_of
+from typing import Annotated, Any, Final, Literal, LiteralString, Never, NoReturn, TypeVar, Union, get_args
 from uuid import UUID
 
 from typing_extensions import ReadOnly, get_type_hints
 
-from codemode.tools.encoding import Encoder, NotJson
+from codemode.tools.encoding import Encoder
 from codemode.tools.records import (
     NO_DEFAULT,
     Annotation,
@@ -27,9 +25,10 @@ from codemode.tools.records import (
     is_model,
     is_named_tuple,
     is_record,
+    origin_of,
     substitute,
 )
-from codemode.tools.schemas import Schema
+from codemode.tools.schemas import NotJson, Schema
 
 _SCALARS: Final[dict[object, Schema]] = {
     Any: {},
@@ -76,17 +75,17 @@ def is_union(annotation: Annotation) -> bool:
 
 def is_alias(annotation: Annotation) -> bool:
     """Made by a `type` statement, or by its backport."""
-    return type(origin_of(annotation) or annotation).__name__ == "TypeAliasType"
+    return type(origin_of(annotation)).__name__ == "TypeAliasType"
 
 
 def expand(annotation: Annotation, namespace: Namespace) -> Annotation:
     """What an alias stands for."""
-    alias = origin_of(annotation) or annotation
+    alias = origin_of(annotation)
     holder = type(
         "Holder", (), {"__annotations__": {"value": alias.__value__}, "__module__": alias.__module__}
     )
     value = get_type_hints(holder, localns={**namespace, alias.__name__: alias}, include_extras=True)["value"]
-    return substitute(value, dict(zip(alias.__type_params__, arguments_of(annotation), strict=False)))
+    return substitute(value, dict(zip(alias.__type_params__, get_args(annotation), strict=False)))
 
 
 class SchemaWriter:
@@ -115,7 +114,7 @@ class SchemaWriter:
         return {"type": "object", "properties": properties, "required": required, **closed}
 
     def write(self, annotation: Annotation) -> Schema:
-        origin, arguments = origin_of(annotation) or annotation, arguments_of(annotation)
+        origin, arguments = origin_of(annotation), get_args(annotation)
         if origin is Annotated:
             return _constrain(self.write(arguments[0]), arguments[1:])
         if origin is Final or origin is ReadOnly:
@@ -161,7 +160,7 @@ class SchemaWriter:
 
     def _refer(self, annotation: Annotation) -> Schema:
         if annotation not in self._names:
-            name = stem = re.sub(r"\W", "", (origin_of(annotation) or annotation).__name__, flags=re.ASCII)
+            name = stem = re.sub(r"\W", "", (origin_of(annotation)).__name__, flags=re.ASCII)
             while not name or name in self._definitions:
                 name = f"{name or stem}_"
             # Entered first, so that a recursive type finds its own name.
@@ -177,7 +176,7 @@ class SchemaWriter:
     def _define(self, annotation: Annotation) -> Schema:
         if is_alias(annotation):
             return self.write(expand(annotation, self._namespace))
-        cls, fields = origin_of(annotation) or annotation, fields_of(annotation, self._namespace)
+        cls, fields = origin_of(annotation), fields_of(annotation, self._namespace)
         if is_named_tuple(cls):
             return self._tuple(field.annotation for field in fields)
         if self._input:

@@ -64,7 +64,7 @@ class Invocation:
         self.attachments: list[Attachment] = []
         self.defects: list[object] = []
         self.refusals: list[object] = []
-        """Typed failures of `require` that had to be raised. They are still typed if the handler lets them out."""
+        """Typed failures of `require` that had to be raised. They stay typed if the handler lets them out."""
         self.waits = 0
         self.ended = False
         self._caller = caller
@@ -107,7 +107,7 @@ class Invocation:
 
     def require(self, action: str, resources: Sequence[str]) -> Requirement:
         check = suspend(lambda: self._caller.require(self, action, resources)).tap_cause(self._record_all)
-        if get_ident() != self._thread and not self.tool.handler.is_deferred:
+        if get_ident() != self._thread and not self.tool.runner.is_deferred:
             # A plain function cannot await, and must not go on unchecked.
             self._raise_unless_allowed(self._block_on(check))
             check = succeed(None)
@@ -150,7 +150,7 @@ class Invocation:
                 self._loop.call_soon_threadsafe(self._post, action)
 
 
-class Requirement(Effect[None, object]):
+class Requirement(Effect[None, object]):  # type: ignore[misc]  # It adds `await`, and changes nothing else.
     """A permission check: an `Effect`, which an `async` handler can also await."""
 
     __slots__ = ("_check", "_unwrap")
@@ -206,5 +206,5 @@ class ToolContext:
         return self._call.waiting_for_person()
 
     def require(self, action: str, resources: Sequence[str] | str = "*") -> Requirement:
-        """Check a permission. Await it, or use it as an `Effect`. In a plain function it blocks and raises."""
+        """Check a permission: await this, or use it as an `Effect`. In a plain function, it blocks."""
         return self._call.require(action, (resources,) if isinstance(resources, str) else tuple(resources))

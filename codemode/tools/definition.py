@@ -14,8 +14,8 @@ from returns.result import Failure, Result, Success
 from codemode.diagnostics import Diagnostic
 from codemode.tools.context import Invocation, ToolContext
 from codemode.tools.errors import Refused
-from codemode.tools.handlers import Handler
-from codemode.tools.schemas import Checker, Misfit, Schema, describe
+from codemode.tools.handlers import Runner
+from codemode.tools.schemas import Checker, Misfit, NotJson, Schema, describe
 from codemode.vm.protocol import Json
 from effect import Effect, fail, succeed
 
@@ -53,9 +53,9 @@ class Accepted(NamedTuple):
 class Tool:
     """Something that a program can call as `tools.<path>(input)`.
 
-    `handler` takes the JSON input, and a `ToolContext` if it has a second parameter for one. An exception of a
-    class in `raises` is shown to the model like a `ToolError`. `action` and `resources` are what a `Toolbox`
-    asks permission for: `resources` names input fields, or is a function of the input.
+    `handler` takes the JSON input, and a `ToolContext` if it has a second parameter for one. An exception
+    of a class in `raises` is shown to the model like a `ToolError`. `action` and `resources` are what a
+    `Toolbox` asks permission for: `resources` names input fields, or is a function of the input.
     """
 
     _output_classes: Collection[type] = ()
@@ -75,7 +75,7 @@ class Tool:
         self._name(path)
         if not callable(handler):
             raise TypeError(f"tool {self.path!r}: the handler must be callable, not {handler!r}")
-        self.handler = Handler(handler)
+        self.handler, self.runner = handler, Runner(handler)
         self.input_schema, self.output_schema = input_schema, output_schema
         self._input = self._checker("input_schema", input_schema, mask=None)
         # Output that breaks its schema was never meant for the model, so no message quotes it.
@@ -126,10 +126,13 @@ class Tool:
 
     def invoke(self, accepted: Accepted, call: Invocation) -> Effect[Json, object]:
         """Run the handler to its end, and give a checked copy of its output."""
-        return self.handler.run(lambda: accepted.call(ToolContext(call)), self._deliver)
+        return self.runner.run(lambda: accepted.call(ToolContext(call)), self._deliver)
 
     def _deliver(self, output: object) -> Effect[Json, Refused]:
-        copied = self._copy(output).map_error(lambda misfit: self._invalid_output([misfit]))
+        try:
+            copied = self._copy(output)
+        except NotJson as refused:
+            return fail(self._invalid_output([refused.misfit]))
         return copied if self._output is None else copied.bind(self._check_output)
 
     def _check_output(self, output: Json) -> Effect[Json, Refused]:
@@ -143,7 +146,7 @@ class Tool:
         )
 
     def _apply(self, input: Json) -> Result[Accepted, list[Misfit]]:
-        function = self.handler.function
+        function = self.handler
         if self._takes_context:
             return Success(Accepted(input, lambda context: function(input, context)))
         return Success(Accepted(input, lambda _: function(input)))
@@ -151,7 +154,7 @@ class Tool:
     @cached_property
     def _takes_context(self) -> bool:
         try:
-            parameters = list(inspect.signature(self.handler.function).parameters.values())
+            parameters = list(inspect.signature(self.handler).parameters.values())
         except ValueError:  # Some functions written in C do not say.
             return False
         return any(
@@ -161,7 +164,7 @@ class Tool:
         )
 
     @cached_property
-    def _copy(self) -> Callable[[object], Effect[Json, Misfit]]:
+    def _copy(self) -> Callable[[object], Effect[Json]]:
         from codemode.tools.encoding import Encoder
         from codemode.tools.outputs import copy_output
 

@@ -6,11 +6,12 @@ import dataclasses
 import math
 from base64 import b64encode
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, MappingView, Set
+from collections.abc import Callable, Collection, MappingView, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import partial
+from numbers import Integral, Real
 from pathlib import PurePath
 from typing import Any, Final, TypeAlias
 from uuid import UUID
@@ -18,34 +19,26 @@ from uuid import UUID
 import attrs
 
 from codemode.tools.records import field_names, is_model
-from codemode.tools.schemas import Misfit, quote, well_formed
+from codemode.tools.schemas import NotJson, Path, quote, well_formed
 from codemode.vm.protocol import Json
 
 _MAX_DEPTH: Final = 400
 
-Path: TypeAlias = tuple[str | int, ...]
 Rule: TypeAlias = Callable[[Any], object]
 """Takes a value of the class that it was chosen for one step closer to JSON."""
 
 _RULES: Final[tuple[tuple[type | tuple[type, ...], Rule], ...]] = (
     (Enum, lambda member: member.value),
     (str, str.__str__),
-    (int, int.__int__),
-    (float, float.__float__),
+    (Integral, int),
+    (Real, float),
     ((Decimal, UUID, PurePath), str),
     ((date, time), lambda moment: moment.isoformat()),
     (timedelta, timedelta.total_seconds),
     ((bytes, bytearray, memoryview), lambda data: b64encode(data).decode()),
-    (Mapping, lambda mapping: dict(mapping.items())),
     ((list, tuple, deque, range, MappingView), list),
     (Set, lambda members: sorted(members, key=_rank)),
 )
-
-
-class NotJson(Exception):
-    def __init__(self, reason: str, path: Path) -> None:
-        super().__init__(reason)
-        self.misfit = Misfit(path, reason)
 
 
 class Encoder:
@@ -111,4 +104,6 @@ def _rule_for(cls: Any) -> Rule | None:
     if attrs.has(cls) or dataclasses.is_dataclass(cls):
         names = field_names(cls)
         return lambda record: {name: getattr(record, name) for name in names}
+    if hasattr(cls, "keys") and hasattr(cls, "__getitem__"):  # Any mapping, and a database's rows.
+        return dict
     return next((rule for kinds, rule in _RULES if issubclass(cls, kinds)), None)

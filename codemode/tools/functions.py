@@ -7,7 +7,7 @@ from collections import abc
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import SimpleNamespace
-from typing import Annotated, Any, Final, Unpack, get_args, get_origin
+from typing import Annotated, Any, Final, Unpack, get_args
 
 from returns.result import Failure, Result, Success
 from typing_extensions import get_type_hints
@@ -16,7 +16,7 @@ from codemode.tools.annotations import NoSchema, SchemaWriter, expand, is_alias,
 from codemode.tools.context import ToolContext
 from codemode.tools.definition import Accepted, Options, Tool
 from codemode.tools.inputs import InputReader, Unfit
-from codemode.tools.records import NO_DEFAULT, Annotation, Field, Namespace, is_record
+from codemode.tools.records import NO_DEFAULT, Annotation, Field, Namespace, is_record, origin_of
 from codemode.tools.schemas import Checker, Misfit, Schema
 from codemode.vm.protocol import Json
 from effect import Effect
@@ -68,7 +68,7 @@ class FunctionTool(Tool):
     def _apply(self, input: Json) -> Result[Accepted, list[Misfit]]:
         assert isinstance(input, dict)
         try:
-            call = partial(self.handler.function, **self._read(input))
+            call = partial(self.handler, **self._read(input))
         except Unfit as unfit:
             return Failure([unfit.misfit])
         # A permission rule must see the resource that the function will use, given or not.
@@ -85,7 +85,7 @@ def _hints(function: object, signature: inspect.Signature, namespace: Namespace)
     written = {name: each.annotation for name, each in signature.parameters.items()}
     written["return"] = signature.return_annotation
     scope = getattr(function, "__globals__", None) or getattr(type(function).__call__, "__globals__", {})
-    hints = {}
+    hints: dict[str, Annotation] = {}
     for name, annotation in written.items():
         if annotation is not signature.empty:
             holder = SimpleNamespace(__annotations__={name: annotation})
@@ -97,7 +97,7 @@ def _hints(function: object, signature: inspect.Signature, namespace: Namespace)
 
 
 def _is_context(annotation: Annotation) -> bool:
-    wraps = is_union(annotation) or get_origin(annotation) is Annotated
+    wraps = is_union(annotation) or origin_of(annotation) is Annotated
     return annotation is ToolContext or (wraps and ToolContext in get_args(annotation))
 
 
@@ -105,6 +105,8 @@ def _field(parameter: inspect.Parameter, annotation: Annotation) -> Field:
     name, default = parameter.name, parameter.default
     if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
         raise NoSchema(f"{name}: a {parameter.kind.description} parameter cannot be a field of the input")
+    if name == "self" and parameter.annotation is parameter.empty:
+        raise NoSchema("self: a method needs its object, so write tool(path)(instance.method)")
     if type(default).__name__ == "FieldInfo":
         raise NoSchema(f"{name}: write Annotated[..., Field(...)], and give the default after the `=`")
     required = default is parameter.empty
@@ -113,7 +115,7 @@ def _field(parameter: inspect.Parameter, annotation: Annotation) -> Field:
 
 def _value_of(annotation: Annotation, namespace: Namespace) -> Annotation:
     """What is left of a return annotation once every container and awaitable in it has been run."""
-    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    origin, arguments = origin_of(annotation), get_args(annotation)
     if (
         is_alias(annotation)
         and (inner := _value_of(whole := expand(annotation, namespace), namespace)) != whole

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import cached_property
-from typing import Final, Never
+from typing import Any, Final, Never
 
 from returns.io import IO, IOResult
 from returns.primitives.container import BaseContainer
@@ -16,32 +16,37 @@ from returns.unsafe import unsafe_perform_io
 from codemode.vm.protocol import Json
 from effect import Cause, Effect, blocking, fail, fail_cause, from_async, from_result, succeed, suspend
 
+_PLAIN: Final = frozenset({type(None), bool, int, float, str, list, dict})
 _DEFERRED: Final = re.compile(
     r"""(<class )?['"]?([\w.]+\.)?(Effect|Awaitable|Coroutine|Future|FutureResult)\b"""
 )
 
 
-class Handler:
-    """A host's function, and where it must run."""
+class Runner:
+    """Knows where a host's function must run: in a task, in the call's own fiber, or on a thread."""
 
     def __init__(self, function: Callable[..., object]) -> None:
-        self.function = function
+        self._function = function
         self._is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
             type(function).__call__
         )
-        self._is_gen = inspect.isgeneratorfunction(inspect.unwrap(function))
+        self._is_gen = hasattr(function, "__wrapped__") and inspect.isgeneratorfunction(
+            inspect.unwrap(function)
+        )
 
     @cached_property
     def is_deferred(self) -> bool:
         """Whether it says that it only describes its work, and returns that to be run."""
-        return bool(_DEFERRED.match(str(getattr(self.function, "__annotations__", {}).get("return"))))
+        return bool(_DEFERRED.match(str(getattr(self._function, "__annotations__", {}).get("return"))))
 
     def run(
         self, call: Callable[[], object], copy: Callable[[object], Effect[Json, object]]
     ) -> Effect[Json, object]:
-        """`copy` gets the value the moment it exists, before other calls can change what it shares with them."""
+        """`copy` gets the value the moment it exists, before another call can change it."""
 
         def finish(returned: object) -> Effect[Json, object]:
+            if type(returned) in _PLAIN:
+                return copy(returned)
             if isinstance(returned, Effect):
                 return returned.bind(finish)
             if inspect.isawaitable(returned):
@@ -50,11 +55,9 @@ class Handler:
                 return _open(returned).bind(finish)
             return copy(returned)
 
-        def wait(start: Callable[[], object]) -> Effect[Json, object]:
+        def wait(start: Callable[[], Any]) -> Effect[Json, object]:
             async def awaited() -> Effect[Json, object]:
-                pending = start()
-                assert isinstance(pending, Awaitable)
-                return finish(await pending)
+                return finish(await start())
 
             return from_async(awaited).bind(_itself)
 

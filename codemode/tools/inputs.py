@@ -11,7 +11,7 @@ from decimal import Decimal, InvalidOperation
 from functools import cache
 from pathlib import PurePath
 from types import NoneType
-from typing import Any, Final, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import Any, Final, Literal, TypeAlias, TypeVar, get_args
 from uuid import UUID
 
 from cattrs import Converter
@@ -19,7 +19,7 @@ from typing_extensions import ReadOnly
 
 from codemode.tools.annotations import SchemaWriter, expand, is_alias, is_union
 from codemode.tools.encoding import Encoder
-from codemode.tools.records import Annotation, Field, Namespace, fields_of, is_model, is_record
+from codemode.tools.records import Annotation, Field, Namespace, fields_of, is_model, is_record, origin_of
 from codemode.tools.schemas import Checker, Misfit, quote
 
 Hook: TypeAlias = Callable[[Any, Annotation], object]
@@ -67,9 +67,9 @@ class InputReader:
         converter.register_structure_hook(PurePath, lambda text, cls: cls(text))
         factories: list[tuple[Callable[[Annotation], bool], Callable[[Annotation], Hook]]] = [
             (lambda each: each is object or isinstance(each, TypeVar), lambda _: _unary(lambda data: data)),
-            (lambda each: get_origin(each) is ReadOnly, lambda each: self._later(get_args(each)[0])),
-            (lambda each: (get_origin(each) or each) in (abc.Iterable, abc.Collection), self._listed),
-            (lambda each: get_origin(each) is Literal, _literal),
+            (lambda each: origin_of(each) is ReadOnly, lambda each: self._later(get_args(each)[0])),
+            (lambda each: origin_of(each) in (abc.Iterable, abc.Collection), self._listed),
+            (lambda each: origin_of(each) is Literal, _literal),
             (is_alias, lambda each: self._later(expand(each, namespace))),
             (is_model, lambda model: _unary(lambda data: _validate(model, data))),
             (is_record, self._record),
@@ -108,7 +108,7 @@ class InputReader:
 
     def _record(self, annotation: Annotation) -> Hook:
         cls, read = (
-            get_origin(annotation) or annotation,
+            origin_of(annotation),
             self.keywords(fields_of(annotation, self._namespace)),
         )
         return lambda data, _: cls(**read(data))

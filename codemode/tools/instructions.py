@@ -23,8 +23,8 @@ Write one TypeScript program that does the task by calling the tools below.
 - You see only the returned value (as JSON) and `console.log` lines. Filter and summarize in the program.
 - Each tool takes one argument and returns a promise. Run independent calls together with `Promise.all`.
 - A failed call throws an `Error`, which you can catch.
-- The standard built-ins exist, and time is UTC. There is no `import`, `require`, `fetch`, `eval` or `process`: \
-tools are the only way out.
+- The standard built-ins exist, and time is UTC. There is no `import`, `require`, `fetch`, `eval` or \
+`process`: tools are the only way out.
 - Nothing is kept from one program to the next."""
 
 _PARTIAL: Final = """\

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from typing import Any, Final
 
-import attrs
 import orjson
 
-from codemode.tools.encoding import Encoder, NotJson, Path
-from codemode.tools.schemas import Misfit
+from codemode.tools.encoding import Encoder
+from codemode.tools.schemas import NotJson, Path
 from codemode.vm.protocol import Json
-from effect import Effect, fail, for_each, succeed, sync, yield_now
+from effect import Effect, for_each, succeed, sync, yield_now
 
 PIECE_LENGTH: Final = 2048
 _ENVELOPE_DEPTH: Final = 3
 _ENVELOPE_KEYS: Final = 16
+_JSON_TYPES: Final = frozenset({type(None), bool, int, float, str, list, dict})
 _OPTIONS: Final = (
     orjson.OPT_NON_STR_KEYS
     | orjson.OPT_PASSTHROUGH_DATACLASS
@@ -27,33 +26,24 @@ _OPTIONS: Final = (
 )
 
 
-def copy_output(encoder: Encoder, value: object) -> Effect[Json, Misfit]:
-    """Once this returns, nothing that is done to `value` changes what the effect gives."""
-    try:
-        return _snapshot(encoder, value, ())
-    except NotJson as refused:
-        return fail(refused.misfit)
-
-
-def _snapshot(encoder: Encoder, value: object, path: Path) -> Effect[Json]:
-    if len(path) < _ENVELOPE_DEPTH and (attrs.has(type(value)) or dataclasses.is_dataclass(type(value))):
-        value = encoder.simplify(value)
-    encode = partial(_encode, encoder, value, path)
+def copy_output(encoder: Encoder, value: object, path: Path = ()) -> Effect[Json]:
+    """Once this returns, nothing that is done to `value` changes what the effect gives. Raises `NotJson`."""
+    if type(value) not in _JSON_TYPES and len(path) < _ENVELOPE_DEPTH:
+        value = encoder.simplify(value, path)
     if type(value) is list and len(value) > PIECE_LENGTH:
-        lists = _in_turns([encode(piece) for piece in _pieces(value)])
-        return lists.map(lambda done: list(chain.from_iterable(done)))
+        lists = [_encode(encoder, piece, value, path) for piece in _pieces(value)]
+        return _in_turns(lists).map(lambda done: list(chain.from_iterable(done)))
     if type(value) is dict and len(value) > PIECE_LENGTH:
-        dicts = _in_turns([encode(dict(piece)) for piece in _pieces([*value.items()])])
-        return dicts.map(lambda done: dict(chain.from_iterable(map(dict.items, done))))
+        dicts = [_encode(encoder, dict(piece), value, path) for piece in _pieces([*value.items()])]
+        return _in_turns(dicts).map(lambda done: dict(chain.from_iterable(map(dict.items, done))))
     if type(value) is dict and _is_envelope(value, _ENVELOPE_DEPTH - len(path)):
-        members = {
-            (name := encoder.key(key)): _snapshot(encoder, each, (*path, name)) for key, each in value.items()
-        }
-        return _in_turns([*members.values()]).map(lambda done: dict(zip(members, done, strict=True)))
-    return encode(value)
+        named = {encoder.key(key, path): each for key, each in value.items()}
+        members = [copy_output(encoder, each, (*path, name)) for name, each in named.items()]
+        return _in_turns(members).map(lambda done: dict(zip(named, done, strict=True)))
+    return _encode(encoder, value, value, path)
 
 
-def _encode(encoder: Encoder, whole: object, path: Path, piece: object) -> Effect[Any]:
+def _encode(encoder: Encoder, piece: object, whole: object, path: Path) -> Effect[Any]:
     """The caller knows whether its piece is a list or a dict."""
     try:
         return sync(partial(orjson.loads, orjson.dumps(piece, encoder.simplify, _OPTIONS)))

@@ -28,6 +28,11 @@ class Field(NamedTuple):
     """What the constructor calls it, if it takes it."""
 
 
+def origin_of(annotation: Annotation) -> Annotation:
+    """`list` for both `list[int]` and `list`."""
+    return get_origin(annotation) or annotation
+
+
 def is_model(cls: object) -> bool:
     """A Pydantic model, known without importing Pydantic."""
     return isinstance(cls, type) and hasattr(cls, "model_json_schema")
@@ -38,18 +43,18 @@ def is_named_tuple(cls: object) -> bool:
 
 
 def is_record(annotation: Annotation) -> bool:
-    cls = get_origin(annotation) or annotation
+    cls = origin_of(annotation)
     return isinstance(cls, type) and (attrs.has(cls) or dataclasses.is_dataclass(cls) or is_typeddict(cls))
 
 
-def field_names(cls: type) -> list[str]:
+def field_names(cls: Annotation) -> list[str]:
     """Of an attrs class or a dataclass."""
     return [each.name for each in (attrs.fields(cls) if attrs.has(cls) else dataclasses.fields(cls))]
 
 
 def fields_of(record: Annotation, namespace: Namespace) -> list[Field]:
     """With string annotations resolved, and type variables replaced by the arguments of `record`."""
-    cls = get_origin(record) or record
+    cls = origin_of(record)
     hints = get_type_hints(cls, localns={**namespace, cls.__name__: cls}, include_extras=True)
     bound = dict(zip(getattr(cls, "__parameters__", ()), get_args(record), strict=False))
     hints = {name: substitute(hint, bound) for name, hint in hints.items()}
@@ -65,15 +70,15 @@ def fields_of(record: Annotation, namespace: Namespace) -> list[Field]:
 def substitute(annotation: Annotation, bound: Mapping[object, Annotation]) -> Annotation:
     if isinstance(annotation, TypeVar):
         return bound.get(annotation, Any)
-    if get_origin(annotation) and (variables := getattr(annotation, "__parameters__", ())):
+    if get_args(annotation) and (variables := getattr(annotation, "__parameters__", ())):
         return annotation[tuple(bound.get(each, Any) for each in variables)]
     return annotation
 
 
 def _key(name: str, hint: Annotation, required: bool) -> Field:
     # `__required_keys__` cannot see into string annotations, so the marker has the last word.
-    if get_origin(hint) in (Required, NotRequired):
-        return Field(name, get_args(hint)[0], get_origin(hint) is Required, keyword=name)
+    if origin_of(hint) in (Required, NotRequired):
+        return Field(name, get_args(hint)[0], origin_of(hint) is Required, keyword=name)
     return Field(name, hint, required, keyword=name)
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Schema: TypeAlias = Mapping[str, Any]
 """A keyword's value may be any JSON, and the keyword says which."""
 
+Path: TypeAlias = tuple[str | int, ...]
+
 _MAX_MISFITS: Final = 5
 _MAX_REASON_LENGTH: Final = 300
 
@@ -23,12 +25,20 @@ _MAX_REASON_LENGTH: Final = 300
 class Misfit(NamedTuple):
     """A place in some data, and what is wrong there."""
 
-    path: tuple[str | int, ...]
+    path: Path
     reason: str
 
     def describe(self, root: str) -> str:
         steps = (f".{step}" if str(step).isidentifier() else f"[{quote(step)}]" for step in self.path)
         return f"{shorten(root + ''.join(steps))}: {shorten(self.reason)}"
+
+
+class NotJson(Exception):
+    """A value that a tool gave cannot be copied."""
+
+    def __init__(self, reason: str, path: Path) -> None:
+        super().__init__(reason)
+        self.misfit = Misfit(path, reason)
 
 
 def quote(value: object) -> str:

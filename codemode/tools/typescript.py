@@ -22,8 +22,8 @@ _PRIMITIVES: Final = {
 }
 _COMBINERS: Final = ("anyOf", "oneOf", "allOf")
 _NOTED: Final = (
-    "default", "format", "contentEncoding", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
-    "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
+    "default", "format", "contentEncoding", "pattern", "minimum", "maximum", "exclusiveMinimum",
+    "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
 )  # fmt: skip
 """Keywords that a type cannot say, and that go in the field's comment."""
 
@@ -142,7 +142,7 @@ class _Writer:
     def _object(self, schema: Schema, depth: int) -> Type:
         properties, required = schema.get("properties"), _listed(schema, "required")
         members = [
-            f"{self._notes(each)} {key(name)}{'' if name in required else '?'}: {self._write(each, depth).text}".lstrip()
+            self._member(name, each, name in required, depth)
             for name, each in (properties.items() if isinstance(properties, Mapping) else ())
         ]
         others = schema.get("additionalProperties", not members)
@@ -151,6 +151,10 @@ class _Writer:
         elif others is not False:
             members.append(f"[key: string]: {self._write(others, depth).text}")
         return Type(f"{{ {'; '.join(members)} }}" if members else "{}")
+
+    def _member(self, name: str, schema: object, required: bool, depth: int) -> str:
+        member = f"{key(name)}{'' if required else '?'}: {self._write(schema, depth).text}"
+        return f"{self._notes(schema)} {member}".lstrip()
 
     def _array(self, schema: Schema, depth: int) -> Type:
         first, rest = _listed(schema, "prefixItems"), schema.get("items", True)
