@@ -129,12 +129,9 @@ class Meter:
             segment.throw()
             if self.top is not None:
                 yield
-        # A generator that is freed inside a `try` still looks up the class that its handler names.
-        caught = {name: self.scope[name] for name in ("Throw", "Abrupt") if name in self.scope}
         # A generator that is collected later still looks up the names in its `except` clauses.
         caught = {name: self.scope[name] for name in ("Abrupt", "Throw") if name in self.scope}
         self.scope.clear()
-        self.scope.update(caught)
         self.scope.update(caught)
         self.turns, self._measure = repeat(True), tuple
 
