@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Final
 
-from codemode.vm.arrays import ARRAY_PROTOTYPE, JSArray
+from codemode.vm.arrays import ARRAY_PROTOTYPE, Indexed, JSArray
 from codemode.vm.boxes import BOXES, STRING_PROTOTYPE
 from codemode.vm.conversions import to_function, to_key, to_length, to_object
 from codemode.vm.describing import clip, describe
@@ -51,6 +51,8 @@ def get_item(base: Value, key: Value) -> Value:
                 return base.items[index]
         elif type(base) is str and 0.0 <= key < len(base) and (index := int(key)) == key:
             return base[index]
+        elif isinstance(base, Indexed):
+            return base.get_index(key)
     elif type(key) is str:
         if type(base) is JSObject and (value := base.props.get(key)) is not None:
             return value
@@ -92,6 +94,9 @@ def put_item(base: Value, key: Value, value: Value) -> Value:
                 base.props[str(index)] = value
                 base.tighten()
                 return value
+    if type(key) is float and isinstance(base, Indexed):
+        base.set_index(key, value)
+        return value
     if base is None or base is NULL:
         return put(base, describe(key) if isinstance(key, JSObject) else to_key(key), value)
     return put(base, to_key(key), value)

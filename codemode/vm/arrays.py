@@ -32,6 +32,18 @@ class Sparse:
         self.writable = writable
 
 
+class Indexed(JSObject):
+    """An object, such as a typed array, that answers for every numeric key without spelling it out."""
+
+    __slots__ = ()
+
+    def get_index(self, index: float) -> Value:
+        raise NotImplementedError
+
+    def set_index(self, index: float, value: Value) -> None:
+        raise NotImplementedError
+
+
 class JSArray(JSObject):
     """An array.
 
