@@ -9,7 +9,7 @@ from contextvars import copy_context
 from functools import partial
 
 from effect._cause import Cause, Die
-from effect._effect import FAIL, NOTHING, WAIT, B, Effect, succeed
+from effect._effect import FAIL, NOTHING, WAIT, B, Effect, expect_function, succeed
 from effect._interpreter import Instruction, Interpreter, Wait
 
 
@@ -53,7 +53,8 @@ def _cancel(task: asyncio.Task[Instruction]) -> Instruction:
 
     def remainder() -> Instruction:
         ending = _ending(task)
-        return Effect(FAIL, without_cancellation(ending._first)) if ending._op == FAIL else NOTHING
+        cause = without_cancellation(ending._first) if ending._op == FAIL else Cause()
+        return Effect(FAIL, cause) if cause.reasons else NOTHING
 
     if not task.cancel():
         return remainder()
@@ -111,12 +112,3 @@ def _next_turn(wait: Wait) -> None:
 
 
 _YIELD: Effect[None] = Effect(WAIT, _next_turn)
-
-
-def expect_function(function: Callable[[], B], name: str) -> Callable[[], B]:
-    if not callable(function):
-        raise TypeError(
-            f"{name}() takes a function of no arguments, not {type(function).__name__}: "
-            f"write {name}(lambda: ...), so that the effect can be run again"
-        )
-    return function

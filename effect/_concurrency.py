@@ -11,7 +11,7 @@ from effect._cause import Cause, Die, Fail, Interrupt, Reason
 from effect._clock import current_clock, expect_delay
 from effect._constructors import Gen, gen, suspend, sync
 from effect._containers import from_exit, to_result
-from effect._effect import NOTHING, B, C, Effect, F, G, expect_effect, fail_cause
+from effect._effect import NOTHING, B, C, Effect, Exit, F, G, expect_effect, fail_cause
 from effect._fiber import Fiber, fork
 from effect._queue import Queue
 from effect._semaphore import expect_count
@@ -120,7 +120,7 @@ class _Branches(Generic[B, F]):
 
     def __init__(self) -> None:
         self._fibers: dict[Fiber[B, F], None] = {}
-        self._ended = Queue[Fiber[B, F]]()
+        self._ended: Queue[tuple[Fiber[B, F], Exit[B, F]]] = Queue()
 
     def __len__(self) -> int:
         return len(self._fibers)
@@ -153,19 +153,18 @@ class _Branches(Generic[B, F]):
 
     def _track(self, fiber: Fiber[B, F]) -> None:
         self._fibers[fiber] = None
-        fiber.observe(lambda _: self._ended.put_nowait(fiber))
+        fiber.observe(lambda exit: self._ended.put_nowait((fiber, exit)))
 
-    def _join(self, fiber: Fiber[B, F]) -> Effect[B, F]:
-        # The ending is read in the step that forgets the fiber, so no interruption can come between.
+    def _join(self, ended: tuple[Fiber[B, F], Exit[B, F]]) -> Effect[B, F]:
+        # The step that forgets the fiber also hands on its ending, so no interruption can come between.
+        fiber, exit = ended
         del self._fibers[fiber]
-        exit = fiber.poll()
-        assert exit is not None
         return from_exit(exit)
 
 
 def _branching(body: Callable[[_Branches[B, F]], Effect[C, G]], keep: tuple[type, ...]) -> Effect[C, F | G]:
     def begin() -> Effect[C, F | G]:
-        branches = _Branches[B, F]()
+        branches: _Branches[B, F] = _Branches()
         return body(branches).ensuring(branches.stop(keep))
 
     return suspend(begin)

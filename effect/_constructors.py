@@ -8,7 +8,7 @@ from typing import Any, Never, ParamSpec, Protocol
 
 from typing_extensions import TypeAliasType
 
-from effect._effect import GENERATE, INSPECT, REGION, SUSPEND, SYNC, WAIT, B, Effect, F
+from effect._effect import GENERATE, INSPECT, REGION, SUSPEND, SYNC, WAIT, B, Effect, F, expect_function
 from effect._interpreter import INTERRUPT, Interpreter, Wait
 
 P = ParamSpec("P")
@@ -24,12 +24,12 @@ def interrupt() -> Effect[Never]:
 
 def sync(function: Callable[[], B]) -> Effect[B]:
     """Call a quick function each time the effect is run. An exception is a defect."""
-    return Effect(SYNC, function)
+    return Effect(SYNC, expect_function(function, "sync"))
 
 
 def suspend(function: Callable[[], Effect[B, F]]) -> Effect[B, F]:
     """Put off making an effect until it is run."""
-    return Effect(SUSPEND, function)
+    return Effect(SUSPEND, expect_function(function, "suspend"))
 
 
 def never() -> Effect[Never]:

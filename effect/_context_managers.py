@@ -9,13 +9,13 @@ from typing import Generic, Never
 
 from returns.result import Failure
 
-from effect._bridge import expect_function, from_async, without_cancellation
+from effect._bridge import from_async, without_cancellation
 from effect._cause import INTERRUPTED, Cause, Die, Interrupt
 from effect._concurrency import race
 from effect._constructors import interrupt, suspend, sync
 from effect._containers import from_exit, to_result
 from effect._deferred import Deferred
-from effect._effect import NOTHING, B, C, Effect, Exit, F, fail_cause
+from effect._effect import NOTHING, B, C, Effect, Exit, F, expect_function, fail_cause
 from effect._fiber import Fiber, fork
 from effect._resources import acquire_release
 from effect._run import run

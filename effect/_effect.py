@@ -172,6 +172,8 @@ def fail_cause(cause: Cause[F]) -> Effect[Never, F]:
     """End with exactly this cause."""
     if not isinstance(cause, Cause):
         raise TypeError(f"expected a Cause, not {type(cause).__name__}")
+    if not cause.reasons:
+        raise ValueError("an effect cannot end with an empty Cause: it needs at least one reason")
     return Effect(FAIL, cause)
 
 
@@ -203,6 +205,15 @@ def expect_effect(candidate: Effect[B, F]) -> Effect[B, F]:
     else:
         advice = "wrap a plain value in succeed()"
     raise TypeError(f"expected an Effect, not {type(candidate).__name__}: {advice}")
+
+
+def expect_function(function: Callable[[], B], name: str) -> Callable[[], B]:
+    if not callable(function):
+        raise TypeError(
+            f"{name}() takes a function of no arguments, not {type(function).__name__}: "
+            f"write {name}(lambda: ...), so that the effect can be run again"
+        )
+    return function
 
 
 def _succeed_with_success(value: B) -> Effect[Exit[B]]:

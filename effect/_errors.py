@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from effect._bridge import blocking, expect_function, from_async
+from effect._bridge import blocking, from_async
 from effect._cause import Cause, Fail
 from effect._constructors import suspend
-from effect._effect import B, C, Effect, F, G, fail, fail_cause, succeed
+from effect._effect import B, C, Effect, F, G, expect_function, fail, fail_cause, succeed
 
 Tag = TypeVar("Tag")
 X = TypeVar("X", bound=Exception)

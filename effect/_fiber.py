@@ -127,8 +127,11 @@ class Fiber(Generic[A, E]):
         def notify() -> None:
             wait.resume(Effect(SUSPEND, self._join))
 
-        self._watchers[notify] = None
-        wait.cancel = lambda: self._watchers.pop(notify, None)
+        if self._done:  # The joiner's turn may have run out between its look and this wait.
+            notify()
+        else:
+            self._watchers[notify] = None
+            wait.cancel = lambda: self._watchers.pop(notify, None)
 
     def _show(self) -> Exit[A, E]:
         self._mark_seen()

@@ -50,7 +50,7 @@ class Scheduler:
             self.call_soon(self._run_slice)
 
     def run_now(self, interpreter: Interpreter) -> None:
-        """Like `schedule`, without waiting for the loop. Only for callers with no user's code beneath them."""
+        """Like `schedule`, without waiting for the loop. Never call it from inside the user's code."""
         self._ready.append(interpreter)
         if not self._active:
             self._active = True
@@ -65,7 +65,7 @@ class Scheduler:
                 self.loop.call_soon_threadsafe(callback)
 
     def report(self, message: str, cause: Cause[object]) -> None:
-        """Hand a cause that has nowhere else to go to the loop's exception handler, which logs it."""
+        """Give the loop's exception handler a cause that has nowhere else to go."""
         self.loop.call_exception_handler({"message": message, "exception": cause.to_exception()})
 
     def _run_slice(self) -> None:

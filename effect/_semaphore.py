@@ -31,7 +31,7 @@ class Semaphore:
         """Wait for a permit, and hold it for as long as `effect` runs."""
 
         def enter() -> Effect[B, F]:
-            turn = Deferred[None]()
+            turn: Deferred[None] = Deferred()
             return self._ask(turn).then(effect).ensuring(sync(lambda: self._leave(turn)))
 
         return suspend(enter)
