@@ -103,7 +103,8 @@ class Collection(JSObject):
     def _compact(self) -> None:
         reserve(8 * len(self.keys))
         kept = b"".join(bytes(map(is_not, self.keys[part], repeat(_HOLE))) for part in chunks(len(self.keys)))
-        tokens, positions = iter(self.positions), {}
+        tokens = iter(self.positions)
+        positions: dict[object, int] = {}
         for part in chunks(len(self.positions), 4096):
             positions.update((key, at) for at, key in zip(range(part.start, part.stop), tokens, strict=False))
         self.positions = positions
