@@ -30,8 +30,11 @@ CRASHED = Conclusion(
 
 def conclude(cause: Cause[ModelError | StoreError], settlement: Settlement) -> Conclusion:
     """`cause` is what befell the step itself, and is empty if only its calls stopped it."""
+    refusals = [Fail(error) for error in cause.failures if isinstance(error, StoreError)]
     fault = (
-        *(Fail(error) for error in cause.failures if isinstance(error, StoreError)),
+        *refusals[
+            :1
+        ],  # A store that refuses one event also refuses the endings of the calls that this aborts.
         *(reason for reason in cause.reasons if isinstance(reason, Die)),
         *settlement.stray,
     )

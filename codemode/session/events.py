@@ -3,7 +3,7 @@
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args, get_origin
 
 import attrs
 import cattrs
@@ -213,15 +213,12 @@ def _converter() -> cattrs.Converter:
         kind: Any,
     ) -> dict[str, Any]:  # cattrs takes them as keywords, beside options of other types.
         return {
-            field.name: override(
-                rename=_camel_case(field.name),
-                omit_if_default=kind is not Usage,
-                unstruct_hook=_copy if field.type == Json else None,
-                struct_hook=(lambda value, _: value) if field.type == Json else None,
-            )
-            for field in attrs.fields(kind)
+            field.name: override(rename=_camel_case(field.name), omit_if_default=kind is not Usage)
+            for field in attrs.fields(attrs.resolve_types(kind))
         }
 
+    converter.register_unstructure_hook_func(_is_json, _copy)
+    converter.register_structure_hook_func(_is_json, lambda value, _: value)
     converter.register_unstructure_hook(bytes, lambda data: b64encode(data).decode())
     converter.register_structure_hook(bytes, lambda text, _: b64decode(text, validate=True))
     converter.register_unstructure_hook_factory(
@@ -231,6 +228,11 @@ def _converter() -> cattrs.Converter:
         attrs.has, lambda kind: make_dict_structure_fn(kind, converter, **overrides(kind))
     )
     return converter
+
+
+def _is_json(annotation: object) -> bool:
+    """`Json` is recursive, so it is known by its shape: no other union here has a `dict` in it."""
+    return dict in map(get_origin, get_args(annotation))
 
 
 def _camel_case(name: str) -> str:

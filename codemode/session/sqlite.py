@@ -32,6 +32,8 @@ class SqliteStore:
         self._path = Path(path).resolve()  # Every name of the file must lead to the same claims.
         self._mutex = RLock()
         with self._doing("open"), ExitStack() as on_failure:
+            if self._path.is_file() and self._path.stat().st_size == 1:  # SQLite would take it for empty.
+                raise StoreError(f"{self._path} is not a session store: file is not a database.")
             self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
             on_failure.callback(self._db.close)
             self._prepare()

@@ -4,11 +4,11 @@ from typing import assert_never
 
 from returns.result import Success
 
+from codemode.execution.events import CallEnded, CallProgress, CallStarted
 from codemode.host import HostEvent, Result
 from codemode.session import events as e
 from codemode.session.payloads import snapshot
 from codemode.session.settlement import ABORTED, classify_cause
-from codemode.execution.events import CallEnded, CallProgress, CallStarted
 from effect import Exit, to_result
 from permission import Always, Answered, Asked, Once, Reject, Withdrawn, is_decline
 

@@ -22,7 +22,9 @@ _EVENTS = [
     e.PermissionAnswered("p1", "always"),
     e.ToolProgress("c1.1", {"percent": 50}, "c1"),
     e.ToolSuccess("c1.1", {"id": 2**64, "note": None}, parent_id="c1"),
-    e.ToolSuccess("c1", {"ok": True}, "order 7", attachments=(Attachment(b"\x89PNG\x00", "image/png", "receipt"),)),
+    e.ToolSuccess(
+        "c1", {"ok": True}, "order 7", attachments=(Attachment(b"\x89PNG\x00", "image/png", "receipt"),)
+    ),
     e.StepEnded("tool-calls", Usage(100, 20, 60)),
     e.StepStarted(2),
     e.TextDelta("It is order 7."),

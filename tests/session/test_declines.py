@@ -17,7 +17,9 @@ ALLOW = Rule("*", "*", "allow")
 WAYS = {
     "direct": ToolCall("c1", "risky"),
     "in a program": program("await tools.risky({}); await tools.after({})"),
-    "in try": program("try { await tools.risky({}) } catch { await tools.after({}) } finally { tools.after({}) }"),
+    "in try": program(
+        "try { await tools.risky({}) } catch { await tools.after({}) } finally { tools.after({}) }"
+    ),
     "unawaited": program("tools.risky({}); return 'done'"),
 }
 
@@ -59,12 +61,18 @@ async def test_a_decline_ends_the_turn_alike(decliner, way):
     risky, rules = DECLINERS[decliner]
     runs = []
     permissions = Permissions([ALLOW, *rules], ask=replying(Reject()))
-    session, model = scripted([[WAYS[way]], ["Never said."]], [risky, counted("after", runs)], permissions=permissions)
+    session, model = scripted(
+        [[WAYS[way]], ["Never said."]], [risky, counted("after", runs)], permissions=permissions
+    )
 
     events = await play(session)
 
     assert set(endings(events).values()) == {"permission.rejected"}
-    assert events[-1].to_json() == {"seq": len(events), "type": "session.execution.interrupted", "reason": "declined"}
+    assert events[-1].to_json() == {
+        "seq": len(events),
+        "type": "session.execution.interrupted",
+        "reason": "declined",
+    }
     assert len(model.requests) == 1
     assert runs == []
 
@@ -85,7 +93,12 @@ async def test_a_decline_aborts_its_siblings_and_the_models_stream():
 
     events = await play(session)
 
-    assert endings(events) == {"c1": "aborted", "c2": "aborted", "c2.1": "aborted", "c3": "permission.rejected"}
+    assert endings(events) == {
+        "c1": "aborted",
+        "c2": "aborted",
+        "c2.1": "aborted",
+        "c3": "permission.rejected",
+    }
     assert direct.interrupted and nested.interrupted
     assert events[-1].reason == "declined"
 
@@ -135,7 +148,9 @@ async def test_a_request_is_withdrawn_when_the_turn_is_cancelled():
 async def test_an_answer_after_the_time_limit_does_not_time_the_program_out():
     inbox = Inbox()
     steps = [[program("return await tools.echo('late')")], ["Done."]]
-    session, model = scripted(steps, [echo], permissions=Permissions(ask=inbox), limits=Limits(timeout_ms=1000))
+    session, model = scripted(
+        steps, [echo], permissions=Permissions(ask=inbox), limits=Limits(timeout_ms=1000)
+    )
     with TestClock() as clock:
         async with session.send("Go.") as turn:
             asked = await until(turn, e.PermissionAsked)

@@ -43,11 +43,19 @@ def test_json_that_is_no_event_is_refused(data, says):
 def test_the_state_has_what_a_user_interface_shows():
     asking = SessionState().after(LOG[:9])
     assert (asking.running, asking.ending, asking.waiting) == (True, None, (LOG[8],))
-    assert asking.entries[1:3] == (TextEntry("reasoning", "Look it up first."), TextEntry("model", "Let me look."))
+    assert asking.entries[1:3] == (
+        TextEntry("reasoning", "Look it up first."),
+        TextEntry("model", "Let me look."),
+    )
     assert [entry.status for entry in of(CallEntry, asking.entries)] == ["running", "running"]
 
     state = asking.after(LOG[9:])
-    assert (state.running, state.ending, state.waiting, state.usage) == (False, LOG[-1], (), Usage(380, 35, 60))
+    assert (state.running, state.ending, state.waiting, state.usage) == (
+        False,
+        LOG[-1],
+        (),
+        Usage(380, 35, 60),
+    )
     assert [(call.status, call.progress, call.error) for call in of(CallEntry, state.entries)] == [
         ("success", None, None),
         ("success", {"percent": 50}, None),

@@ -36,7 +36,9 @@ class Plugin:
     async def request(self):
         code = "import sys; print(sys.stdin.readline(), end='', flush=True); sys.stdin.read()"
         pipe = asyncio.subprocess.PIPE
-        self.process = await asyncio.create_subprocess_exec(sys.executable, "-Sc", code, stdin=pipe, stdout=pipe)
+        self.process = await asyncio.create_subprocess_exec(
+            sys.executable, "-Sc", code, stdin=pipe, stdout=pipe
+        )
         self.process.stdin.write(b"request\n")
         await self.process.stdout.readline()
         self.has_request.set()
@@ -80,7 +82,10 @@ CALLS = pytest.mark.parametrize("call", [ToolCall("c1", "plugin"), program("awai
 async def test_a_killed_transport_settles_with_its_real_message(way, call):
     plugin = Plugin()
     failed, reply = await kill_in_mid_call(plugin, way(plugin), call)
-    assert (failed["type"], failed["error"]) == ("session.tool.failed", {"type": "tool.execution", "message": LOST})
+    assert (failed["type"], failed["error"]) == (
+        "session.tool.failed",
+        {"type": "tool.execution", "message": LOST},
+    )
     assert reply.is_error and LOST in reply.text
 
 
@@ -151,7 +156,9 @@ async def test_a_tool_that_interrupts_itself_cancels_the_turn(call):
 async def test_a_call_settles_without_waiting_for_its_siblings():
     gate = Gate()
     broken = Tool("broken", lambda _: fail(TransportLost("gone")))
-    session, _ = scripted([[ToolCall("c1", "gate"), ToolCall("c2", "broken")], ["Done."]], [gate.tool, broken])
+    session, _ = scripted(
+        [[ToolCall("c1", "gate"), ToolCall("c2", "broken")], ["Done."]], [gate.tool, broken]
+    )
     async with session.send("Go.") as turn:
         assert (await until(turn, e.ToolFailed)).call_id == "c2"
         gate.opened.set()
@@ -160,7 +167,8 @@ async def test_a_call_settles_without_waiting_for_its_siblings():
 
 
 @pytest.mark.parametrize(
-    "arguments", ['{"a": ', "{'a': 1}", '{"a": NaN}', '{"a": 1e999}', "[" * 200 + "]" * 200, "[" * 100_000, "9" * 5000]
+    "arguments",
+    ['{"a": ', "{'a': 1}", '{"a": NaN}', '{"a": 1e999}', "[" * 200 + "]" * 200, "[" * 100_000, "9" * 5000],
 )
 async def test_unreadable_arguments_fail_that_call_alone(arguments):
     session, _ = scripted([[ToolCall("c1", "echo", arguments), ToolCall("c2", "echo", "")], ["Oh."]], [echo])
@@ -171,7 +179,8 @@ async def test_unreadable_arguments_fail_that_call_alone(arguments):
 
 
 @pytest.mark.parametrize(
-    ("call", "says"), [(ToolCall("c1", "ecko"), "execute, echo"), (ToolCall("c1", "execute", {"js": "1"}), '"code"')]
+    ("call", "says"),
+    [(ToolCall("c1", "ecko"), "execute, echo"), (ToolCall("c1", "execute", {"js": "1"}), '"code"')],
 )
 async def test_a_wrong_name_or_shape_says_how_to_call(call, says):
     session, model = scripted([[call, ToolCall("c2", "echo")], ["Oh."]], [echo])

@@ -63,14 +63,18 @@ def test_no_reason_is_lost_and_no_secret_is_told(ended):
 
 
 @given(
-    st.lists(st.sampled_from([Fail(ModelError("down")), Fail(StoreError("full")), BUG, Interrupt()])).map(Cause),
+    st.lists(st.sampled_from([Fail(ModelError("down")), Fail(StoreError("full")), BUG, Interrupt()])).map(
+        Cause
+    ),
     st.lists(causes, max_size=3),
 )
 def test_a_steps_own_faults_and_its_strays_always_reach_the_host(own, ended):
     settlement = classify_tool_exits(exits(ended))
     conclusion = conclude(own, settlement)
 
-    expected = [r for r in own.reasons if isinstance(r, Die) or isinstance(getattr(r, "error", 0), StoreError)]
+    expected = [
+        r for r in own.reasons if isinstance(r, Die) or isinstance(getattr(r, "error", 0), StoreError)
+    ]
     assert set(conclusion.fault) == {*expected, *settlement.stray}
     if settlement.verdict == "declined":
         assert conclusion.ending.reason == "declined"

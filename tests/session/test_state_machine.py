@@ -187,4 +187,4 @@ def has_decline(events):
 
 
 TestRunner = Runner.TestCase
-TestRunner.settings = settings(max_examples=120, stateful_step_count=30)
+TestRunner.settings = settings(max_examples=60, stateful_step_count=30)

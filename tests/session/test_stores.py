@@ -47,7 +47,12 @@ def test_a_store_keeps_each_sessions_events_apart(store):
         store.append("s1", event)
     with store.claim(odd):
         store.append(odd, half := e.ExecutionStarted("half a pair: \ud83d", seq=1))
-    assert (store.read("s1"), store.read("s1", 28), store.read(odd), store.read("new")) == (LOG, LOG[28:], [half], [])
+    assert (store.read("s1"), store.read("s1", 28), store.read(odd), store.read("new")) == (
+        LOG,
+        LOG[28:],
+        [half],
+        [],
+    )
 
 
 def test_an_event_is_never_overwritten(store):
@@ -72,7 +77,13 @@ async def test_a_second_writer_is_refused_and_may_go_on_later(store):
         await until(turn, e.ExecutionSucceeded)
     await play(second, "Second.")
 
-    assert [message.text for message in model.requests[0].messages] == ["First.", "", "passed", "Done.", "Second."]
+    assert [message.text for message in model.requests[0].messages] == [
+        "First.",
+        "",
+        "passed",
+        "Done.",
+        "Second.",
+    ]
     assert first.state == second.state
 
 
@@ -80,7 +91,9 @@ async def test_a_killed_host_loses_nothing_and_its_stale_calls_never_run_again(p
     published = []
     with subprocess.Popen([sys.executable, HERE / "doomed_host.py", path], stdout=subprocess.PIPE) as host:
         try:
-            while not {"session.tool.progress", "session.permission.asked"} <= {one["type"] for one in published}:
+            while not {"session.tool.progress", "session.permission.asked"} <= {
+                one["type"] for one in published
+            }:
                 published.append(json.loads(host.stdout.readline()))
             with SqliteStore(path) as store, pytest.raises(SessionBusyError):
                 await play(scripted([], store=store, id="s1")[0])
@@ -166,7 +179,10 @@ async def test_a_store_that_fails_at_any_event_leaves_a_log_that_the_next_turn_c
         (lambda path: path.write_text("Dear diary, " * 100), "is not a session store"),
         (lambda path: path.write_text("x"), "is not a session store"),
         (lambda path: change(path, "CREATE TABLE events (name)"), "another program's database"),
-        (lambda path: (SqliteStore(path).close(), change(path, "PRAGMA user_version = 2")), "format 2.*Upgrade"),
+        (
+            lambda path: (SqliteStore(path).close(), change(path, "PRAGMA user_version = 2")),
+            "format 2.*Upgrade",
+        ),
     ],
     ids=["text", "one byte", "another database", "a newer format"],
 )

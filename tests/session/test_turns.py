@@ -106,7 +106,9 @@ async def test_an_answer_with_nothing_to_say_leaves_no_message():
     assert session.messages == (UserMessage("Go."),)
 
 
-@pytest.mark.parametrize("call", [ToolCall("c1", "spoil", {"rows": [1]}), program("await tools.spoil({rows: [1]})")])
+@pytest.mark.parametrize(
+    "call", [ToolCall("c1", "spoil", {"rows": [1]}), program("await tools.spoil({rows: [1]})")]
+)
 async def test_a_tool_that_changes_its_input_does_not_change_the_log(call):
     async def spoil(given):
         given["rows"].clear()

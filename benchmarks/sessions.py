@@ -1,0 +1,129 @@
+"""Many sessions at once, and one long session: `python benchmarks/sessions.py`.
+
+Times are of the processor, so that a busy machine changes them little. Each ratio is to a peer in the same run.
+"""
+
+import asyncio
+import json
+import sqlite3
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import closing, contextmanager
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from time import process_time
+
+from codemode import tool
+from codemode.host import Toolbox
+from codemode.session import (
+    Finish,
+    MemoryStore,
+    ModelRequest,
+    Session,
+    SqliteStore,
+    Store,
+    ToolCall,
+    UserMessage,
+)
+
+SESSIONS = 200
+EVENTS = 10_000
+CODE = "const rows = await Promise.all([1, 2, 3].map(id => tools.lookup({id}))); return rows.length"
+
+
+@tool
+async def lookup(id: int) -> dict[str, int]:
+    """Look an order up."""
+    await asyncio.sleep(0)
+    return {"id": id, "total": 250}
+
+
+TOOLBOX = Toolbox([lookup])
+
+
+class Clerk:
+    """Runs one program and then answers. Unlike `ScriptedModel`, it keeps no request."""
+
+    async def stream(self, request: ModelRequest) -> AsyncIterator[str | ToolCall | Finish]:
+        if isinstance(request.messages[-1], UserMessage):
+            yield ToolCall(f"c{len(request.messages)}", "execute", {"code": CODE})
+        else:
+            yield "There are three."
+        yield Finish()
+
+
+async def play(session: Session) -> int:
+    """Run a turn, and give the number of its last event."""
+    events = [event async for event in session.send("How many?")]
+    assert events[-1].type == "session.execution.succeeded", events[-1]
+    return events[-1].seq
+
+
+async def at_once(store: Store) -> None:
+    start = process_time()
+    await asyncio.gather(*(TOOLBOX.run(CODE) for _ in range(SESSIONS)))
+    bare = process_time() - start
+
+    start = process_time()
+    for _ in range(SESSIONS):
+        await play(Session(Clerk(), TOOLBOX, store=store))
+    in_turn = process_time() - start
+
+    start = process_time()
+    await asyncio.gather(*(play(Session(Clerk(), TOOLBOX, store=store)) for _ in range(SESSIONS)))
+    together = process_time() - start
+    print(
+        f"  {SESSIONS} sessions at once: {together * 1000:.0f} ms, {together / in_turn:.2f}x one after another, "
+        f"{together / bare:.1f}x their programs with no session"
+    )
+
+
+async def long_session(store: Store) -> None:
+    session, clock = Session(Clerk(), TOOLBOX, store=store, id="long"), [process_time()]
+    seq = 0
+    while seq < EVENTS:
+        seq = await play(session)
+        clock.append(process_time())
+    turns = [after - before for before, after in pairwise(clock)]
+    first, last = median(turns[: len(turns) // 10]), median(turns[-len(turns) // 10 :])
+    print(
+        f"  one session of {seq:,} events: a turn takes {first * 1000:.2f} ms in the first tenth "
+        f"and {last * 1000:.2f} ms in the last, {last / first:.2f}x"
+    )
+
+
+def reopening(store: SqliteStore, path: Path) -> None:
+    start = process_time()
+    with closing(sqlite3.connect(path)) as db:
+        rows = [json.loads(text) for (text,) in db.execute("SELECT json FROM events WHERE session = 'long'")]
+    bare = process_time() - start
+
+    start = process_time()
+    assert Session(Clerk(), TOOLBOX, store=store, id="long").messages
+    reopened = process_time() - start
+    print(
+        f"  reopening it: {reopened * 1000:.0f} ms, {reopened / bare:.1f}x reading its {len(rows):,} rows as JSON"
+    )
+
+
+@contextmanager
+def temporary_store() -> Iterator[tuple[SqliteStore, Path]]:
+    with tempfile.TemporaryDirectory() as directory, SqliteStore(path := Path(directory, "s.db")) as store:
+        yield store, path
+
+
+async def main() -> None:
+    await play(Session(Clerk(), TOOLBOX))  # Whatever is imported on first use is not a session's cost.
+    print("In memory")
+    await at_once(MemoryStore())
+    await long_session(MemoryStore())
+    print("In SQLite")
+    with temporary_store() as (store, path):
+        await at_once(store)
+        await long_session(store)
+        reopening(store, path)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,27 @@
+"""Sessions on the real SDKs, whose every request must also pass its provider's rules."""
+
+import pytest
+
+from codemode.host import Toolbox
+from codemode.session import Session
+from tests.adapters.models.server import serving
+
+
+@pytest.fixture
+async def server(wire):
+    async with serving() as server:
+        yield server
+    for request in server.requests:
+        wire.check(request)
+
+
+@pytest.fixture
+async def connect(wire, server):
+    def connect(answers, tools=(), *, permissions=None, **options):
+        server.answers += answers
+        toolbox = Toolbox(tools, permissions=permissions, direct=[tool.path for tool in tools])
+        model = wire.model("m", client=client, **options)
+        return Session(model, toolbox, system="Be brief.", retry_delays=[0, 0])
+
+    async with wire.client(server.url) as client:
+        yield connect
