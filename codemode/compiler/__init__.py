@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Final
 
 from returns.result import Failure, Result, Success
 
 from codemode.compiler.lowering import lower
 from codemode.compiler.runtime import RUNTIME
-from codemode.compiler.verify import verify
+from codemode.compiler.units import compile_in_units, compile_whole
 from codemode.diagnostics import Diagnostic, Location
 from codemode.syntax import Refused, nodes, parse
 from codemode.vm import Program
 from codemode.vm.meter import guarded
-from codemode.vm.stack import FILENAME, FIRST_LINE, Script
+from codemode.vm.stack import Script
 from codemode.vm.values import Value
 
 __all__ = ["load"]
 
-_TOO_DEEP = "The program is nested too deeply. Move the inner part into a function of its own."
+_LARGE_SOURCE: Final = 6_000
+_TOO_DEEP: Final = "The program is nested too deeply. Move the inner part into a function of its own."
 
 
 def load(source: str, library: Mapping[str, Value]) -> Result[Program, Diagnostic]:
@@ -29,15 +31,12 @@ def load(source: str, library: Mapping[str, Value]) -> Result[Program, Diagnosti
 def _compile(source: str, tree: nodes.Function, library: Mapping[str, Value]) -> Result[Program, Diagnostic]:
     try:
         module, unit = lower(tree, library)
-        verify(module)
-        code = compile(module, FILENAME, "exec", dont_inherit=True)
+        try:
+            code = compile_whole(module) if len(source) < _LARGE_SOURCE else compile_in_units(module)
+        except SyntaxError:  # Too many nested blocks. Any other would be raised again.
+            code = compile_in_units(module)
     except Refused as refused:
         return Failure(Diagnostic(refused.kind, refused.message, Location.of(source, refused.at)))
     except RecursionError:
         return Failure(Diagnostic("SourceLimitExceeded", _TOO_DEEP, Location(1, 1)))
-    except SyntaxError as error:
-        if "nested blocks" not in error.msg:
-            raise
-        at = max((error.lineno or 0) - FIRST_LINE, 0)
-        return Failure(Diagnostic("SourceLimitExceeded", _TOO_DEEP, Location.of(source, at)))
     return Success(Program(code, Script(source, unit.names), RUNTIME | unit.links, library))

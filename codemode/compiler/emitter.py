@@ -27,6 +27,8 @@ Kind: TypeAlias = Literal["any", "number", "boolean", "string", "object", "truth
 
 MAX_LINKS: Final = 8
 """A long chain is stored every so often, because `compile` recurses on the depth of an expression."""
+MAX_ITEMS: Final = 64
+"""A long literal is built by several statements, which `units` can then compile apart."""
 _NESTED_BRANCHES: Final = 4
 _NODES_PER_CHECKPOINT: Final = 400
 _INLINE_BUDGET: Final = 600

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 
 from codemode.compiler import python as py
-from codemode.compiler.emitter import Code, Emitter
+from codemode.compiler.emitter import MAX_ITEMS, Code, Emitter
 from codemode.compiler.variables import UNINITIALIZED
 from codemode.syntax import nodes
 
@@ -22,10 +22,11 @@ def list_of(out: Emitter, elements: Iterable[nodes.Expression | nodes.Spread | N
     items: Code | None = None
     for is_spread, run in groupby(elements, lambda element: isinstance(element, nodes.Spread)):
         if not is_spread:
-            before = [] if items is None else [items]
-            values = [code.node for code in out.extend(before, (partial(lower, each) for each in run))]
-            more = py.List(values if items is None else values[1:], py.LOAD)
-            items = Code(more if items is None else out.call("appended", values[0], more), "object")
+            while batch := list(islice(run, MAX_ITEMS)):
+                before = [] if items is None else [out.store(items)]
+                values = [code.node for code in out.extend([], (partial(lower, each) for each in batch))]
+                more = py.List(values, py.LOAD)
+                items = Code(out.call("appended", before[0].node, more) if before else more, "object")
             continue
         for spread in run:
             assert isinstance(spread, nodes.Spread)

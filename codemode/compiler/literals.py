@@ -8,7 +8,7 @@ from typing import Final
 
 from codemode.compiler import python as py
 from codemode.compiler import variables
-from codemode.compiler.emitter import Code, Emitter, Kind
+from codemode.compiler.emitter import MAX_ITEMS, Code, Emitter, Kind
 from codemode.compiler.functions import definition, is_anonymous
 from codemode.compiler.lists import list_of
 from codemode.syntax import Refused, nodes
@@ -78,7 +78,7 @@ def object_literal(out: Emitter, node: nodes.ObjectLiteral) -> Code:
     home = out.facts.references.get(id(node))
     if home is not None and home.uses:
         variables.allocate(out, [home])
-    entries = [each for each in takewhile(_is_entry, node.members) if isinstance(each, nodes.Property)]
+    entries = [each for each in takewhile(_is_entry, node.members[:MAX_ITEMS]) if isinstance(each, nodes.Property)]
     producers = []
     for _, key, value in entries:
         name = key if isinstance(key, str) else ""

@@ -20,7 +20,7 @@ _NUMBERED: Final = re.compile(r"[fgptv][0-9]+")
 _ATTRIBUTES: Final = frozenset({"call", "get", "home", "props", "value", "with_traceback"})
 _CONSTANTS: Final = frozenset({type(None), bool, int, float, str})
 
-_CHILDREN: Final[dict[type, Callable[[Any], list[Any]]]] = {
+CHILDREN: Final[dict[type, Callable[[Any], list[Any]]]] = {
     ast.Module: lambda node: node.body,
     ast.arguments: lambda node: [
         *node.posonlyargs, *node.args, node.vararg, *node.kwonlyargs, *node.kw_defaults, node.kwarg, *node.defaults
@@ -80,8 +80,8 @@ def verify(tree: ast.Module) -> None:
                 type(value) is tuple and _CONSTANTS >= {*map(type, value)}
             ):
                 raise Unverified(f"a constant of type {type(value).__name__}")
-        elif kind in _CHILDREN:
-            pending += _CHILDREN[kind](node)
+        elif kind in CHILDREN:
+            pending += CHILDREN[kind](node)
         elif kind is str:
             names.add(node)
         elif node is not None:
