@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
-from typing import Any, Final, Generic, Never, TypeAlias, final
+from typing import Any, Final, Generic, Never, TypeAlias
 
 from returns.io import IOFailure, IOResult, IOSuccess
 from typing_extensions import TypeVar
@@ -40,7 +40,6 @@ END_REGION: Final = 13  # whether the enclosing region may be interrupted
 END_FINALIZER: Final = 14  # the value and the cause that the finalizer held up
 
 
-@final
 class Effect(Generic[A, E]):
     """Work that ends with an `A`, or with a `Cause` whose typed errors are `E`.
 
@@ -59,6 +58,10 @@ class Effect(Generic[A, E]):
         self._op = op
         self._first = first
         self._second = second
+
+    def _become(self, other: Effect[A, E]) -> None:
+        """In place of `__init__`, for a subclass that adds methods of its own: do what `other` does."""
+        self._op, self._first, self._second = other._op, other._first, other._second
 
     def __repr__(self) -> str:
         return "<Effect (not run)>"

@@ -150,14 +150,13 @@ class Invocation:
                 self._loop.call_soon_threadsafe(self._post, action)
 
 
-class Requirement(Effect[None, object]):  # type: ignore[misc]  # It adds `await`, and changes nothing else.
+class Requirement(Effect[None, object]):
     """A permission check: an `Effect`, which an `async` handler can also await."""
 
     __slots__ = ("_check", "_unwrap")
 
     def __init__(self, check: Effect[None, object], unwrap: Callable[[Exit[None, object]], None]) -> None:
-        for slot in Effect.__slots__:
-            setattr(self, slot, getattr(check, slot))
+        self._become(check)
         self._check, self._unwrap = check, unwrap
 
     def __await__(self) -> Generator[object, None, None]:

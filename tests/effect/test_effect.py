@@ -53,6 +53,14 @@ async def test_deep_recursion_through_gen_unwinds(outcome):
     assert await outcome(descend(20_000)) == (Fail("bottom"),)
 
 
+async def test_a_subclass_can_add_methods_to_an_effect(outcome):
+    class Named(fx.Effect):
+        def __init__(self, effect):
+            self._become(effect)
+
+    assert await outcome(succeed(1).bind(lambda n: Named(succeed(n).map(str)))) == "1"
+
+
 async def test_catch_tag_takes_only_its_class(outcome):
     error = KeyError()
     assert await outcome(catch_tag(LookupError)(fail(error), succeed)) is error

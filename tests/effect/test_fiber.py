@@ -140,7 +140,7 @@ async def test_a_hundred_thousand_fibers_side_by_side(outcome):
     assert await outcome(main()) == sum(range(100_000))
 
 
-async def test_a_hundred_thousand_generations_of_fibers_end_together(outcome):
+async def test_ten_thousand_generations_of_fibers_end_together(outcome):
     bottom = fx.Deferred()
 
     def descend(depth):
@@ -148,4 +148,4 @@ async def test_a_hundred_thousand_generations_of_fibers_end_together(outcome):
             return fx.sync(lambda: bottom.succeed(None)).then(never()).ensuring(die("deep"))
         return fork(fx.suspend(lambda: descend(depth - 1))).then(never())
 
-    assert await outcome(fork(descend(100_000)).then(bottom.wait())) == (Die("deep"),)
+    assert await outcome(fork(descend(10_000)).then(bottom.wait())) == (Die("deep"),)

@@ -6,7 +6,7 @@ from itertools import count
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from returns.result import Failure
 
@@ -35,7 +35,8 @@ class Trial:
         self.names = count()
         self.acquired, self.released = Counter(), Counter()
         self.defects = set()
-        self.families = []
+        self.fibers = set()
+        self.outlived = []
         self.semaphores = []
 
     def tick(self):
@@ -72,20 +73,6 @@ class Trial:
             await fx.run(fx.yield_now())
             self.released[name] += 1
 
-    def parent_of(self, child, then):
-        """Fork a fiber that forks `child`, and note whether the child had ended when that fiber did."""
-        children = []
-
-        def watch(parent):
-            def check():
-                assert parent.done
-                self.families.extend(child.done for child in children)
-
-            return parent.join().ensuring(fx.sync(lambda: check() if parent.done else None))
-
-        forked = fx.fork(child).tap(lambda fiber: fx.sync(lambda: children.append(fiber))).uninterruptible()
-        return fx.fork(forked.bind(then)).bind(watch)
-
     def build(self, node):
         op, *operands = node
         a, b = [*map(self.build, operands), None, None][:2]
@@ -114,11 +101,11 @@ class Trial:
             "await": lambda: fx.from_async(self.explode_later),
             "interrupt": fx.interrupt,
             "scope": lambda: fx.scoped(lambda scope: scope.acquire(fx.sync(self.open), self.close).then(a)),
-            "fork": lambda: self.parent_of(a, lambda _: fx.yield_now()),
-            "join": lambda: self.parent_of(a, fx.Fiber.join),
+            "fork": lambda: fx.fork(fx.fork(a).then(fx.yield_now())).bind(fx.Fiber.join),
+            "join": lambda: fx.fork(a).bind(fx.Fiber.join),
             "timeout": lambda: fx.timeout(a, 0),
             "shield": lambda: a.uninterruptible(),
-            "catch": lambda: a.map_error(str).catch(fx.succeed),
+            "catch": lambda: a.map_error(lambda _: "error").catch(fx.succeed),
             "hold": lambda: fx.suspend(hold),
             "finally": with_finally,
             "async with": lambda: fx.using_async(self.manager, lambda _: a),
@@ -133,13 +120,21 @@ class Trial:
         step = _interpreter.Interpreter.step
 
         def counted(interpreter):
+            fiber = interpreter.fiber
+            self.fibers.add(fiber)
+            if fiber._parent is not None and fiber._parent.done:
+                self.outlived.append(fiber)
             self.tick()
             step(interpreter)
 
         @fx.gen
         def main():
             self.victim = yield from fx.fork(self.build(program))
-            return (yield from self.victim.join())
+            exit = yield from self.victim.exit()
+            self.outlived += [
+                each for each in self.fibers if not each.done and each is not self.victim._parent
+            ]
+            return (yield from fx.from_exit(exit))
 
         # With one step to a turn, there is no place between two instructions that is not tried.
         with (
@@ -153,20 +148,23 @@ class Trial:
 def test_interruption_anywhere_leaks_no_resource_fiber_or_defect(steps_per_turn, examples):
     @settings(max_examples=examples)
     @given(programs)
+    @example(("join", ("succeed",)))
+    @example(("fork", ("ensuring", ("yield",), ("die",))))
+    @example(("race", ("scope", ("await",)), ("async with", ("raise",))))
     def check(program):
         for stop_after in count():
             trial = Trial(stop_after)
             result = trial.run(program, steps_per_turn)
             assert trial.released == trial.acquired
-            assert all(trial.families)
+            assert trial.outlived == []
             assert all(semaphore.available == 1 for semaphore in trial.semaphores)
             reported = result.failure().defects if isinstance(result, Failure) else ()
-            assert trial.defects == {each for each in reported if each != "error"} - timeouts(reported)
+            assert trial.defects <= set(reported)
+            # Beside a defect, a typed error becomes one. Anything else is a bug of the runtime's.
+            assert all(
+                each == "error" or isinstance(each, fx.TimedOut) for each in set(reported) - trial.defects
+            )
             if trial.steps <= stop_after:
                 break
 
     check()
-
-
-def timeouts(defects):
-    return {each for each in defects if isinstance(each, fx.TimedOut) or str(each).startswith("timed out")}

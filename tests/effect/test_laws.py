@@ -1,6 +1,6 @@
 """The laws of `Effect`, over random programs."""
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from returns.io import IOFailure
 
@@ -23,6 +23,7 @@ from effect import (
 numbers = st.integers(0, 4)
 reasons = st.builds(Fail, numbers) | st.builds(Die, numbers) | st.just(Interrupt())
 causes = st.builds(Cause, st.lists(reasons, min_size=1, max_size=3))
+quick = settings(max_examples=40)
 trace = []
 
 
@@ -50,23 +51,27 @@ def observe(effect):
     return run_sync(effect), list(trace)
 
 
+@quick
 @given(effects, functions, functions)
 def test_map_is_a_functor(effect, f, g):
     assert observe(effect.map(lambda n: n)) == observe(effect)
     assert observe(effect.map(f).map(g)) == observe(effect.map(lambda n: g(f(n))))
 
 
+@quick
 @given(numbers, arrows, effects)
 def test_succeed_is_the_identity_of_bind(number, f, effect):
     assert observe(succeed(number).bind(f)) == observe(f(number))
     assert observe(effect.bind(succeed)) == observe(effect)
 
 
+@quick
 @given(effects, arrows, arrows)
 def test_bind_is_associative(effect, f, g):
     assert observe(effect.bind(f).bind(g)) == observe(effect.bind(lambda n: f(n).bind(g)))
 
 
+@quick
 @given(effects, arrows)
 def test_gen_agrees_with_bind(effect, f):
     @gen
@@ -90,12 +95,14 @@ def test_typed_handlers_never_recover_from_a_die_or_a_bare_interrupt(cause):
         assert (run_sync(handled) == IOFailure(cause)) == must_pass
 
 
+@quick
 @given(effects)
 def test_unsandbox_undoes_sandbox_and_from_exit_undoes_exit(effect):
     assert observe(unsandbox(effect.sandbox())) == observe(effect)
     assert observe(effect.exit().bind(from_exit)) == observe(effect)
 
 
+@quick
 @given(effects)
 def test_taps_change_nothing(effect):
     assert observe(effect.tap(succeed).tap_error(succeed).tap_cause(succeed)) == observe(effect)

@@ -54,6 +54,10 @@ def shapes(lookup: Effect[int, NotFound | Denied], result: Result[int, Denied]) 
     assert_type(run_sync(narrowed), IOResult[int, Cause[Denied]])
 
 
+def one_error_is_left(lookup: Effect[int, NotFound | Denied]) -> Effect[int, Denied]:
+    return catch_tag(NotFound)(lookup, lambda error: succeed(0))
+
+
 @gen
 def declared(lookup: Effect[int, NotFound]) -> Gen[str, NotFound | Denied]:
     number = yield from lookup

@@ -12,8 +12,7 @@ class Denied: ...
 
 
 def one_error_is_left(lookup: Effect[int, NotFound | Denied]) -> Effect[int]:
-    narrowed = catch_tag(NotFound)(lookup, lambda error: succeed(0))
-    return narrowed  # refused: return-value
+    return catch_tag(NotFound)(lookup, lambda error: succeed(0))  # refused: arg-type
 
 
 @gen
