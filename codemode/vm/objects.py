@@ -192,7 +192,7 @@ class JSObject:
         """Indices in order, then other strings and then symbols, as they were added."""
         reserve(8 * len(self.props))
         keys = list(self.props)
-        if _are_words(keys):
+        if are_words(keys):
             return keys
         indices: list[int] = []
         words: list[Key] = []
@@ -222,7 +222,7 @@ def _chain(link: JSObject | None) -> Iterator[JSObject]:
         link = link.proto
 
 
-def _are_words(keys: list[Key]) -> bool:
+def are_words(keys: list[Key]) -> bool:
     """A quick proof that a few keys hold no index and no symbol."""
     try:
         return len(keys) < 4096 and min(keys, default="a") >= ":"  # type: ignore[type-var, operator]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from itertools import repeat
+from typing import Final
 
 from codemode.stdlib.array.elements import (
-    FEW,
+    SHORT,
     check_growth,
     copy,
     derive,
@@ -25,6 +26,9 @@ from codemode.vm.meter import checkpoint, chunks, paced, reserve
 from codemode.vm.objects import JSObject
 from codemode.vm.values import Value
 
+_MOVED_AT_ONCE: Final = 4096
+"""Moving the rest of a longer list up or down takes long enough to look at the clock."""
+
 _prototype = Builtin(ARRAY_PROTOTYPE)
 
 
@@ -33,7 +37,7 @@ def _replace(target: JSObject, length: int, start: int, removed: int, added: tup
     growth = len(added) - removed
     if is_dense(target) and len(target.items) == length:
         target.items[start : start + removed] = added
-        if length > FEW:
+        if length > _MOVED_AT_ONCE:
             checkpoint()
         return
     following = range(start + removed, length)
@@ -71,7 +75,7 @@ def _pop(this: Value, *_: Value) -> Value:
 @_prototype.method("shift", 0)
 def _shift(this: Value, *_: Value) -> Value:
     if type(this) is JSArray and (items := this.items):
-        if len(items) > FEW:
+        if len(items) > _MOVED_AT_ONCE:
             checkpoint()
         return items.pop(0)
     target, length = subject(this, "shift")
@@ -129,7 +133,7 @@ def _reverse(this: Value, *_: Value) -> Value:
 
 def reverse_in_slices(items: list[Value]) -> None:
     length = len(items)
-    if length <= 64:
+    if length <= SHORT:
         items.reverse()
         return
     checkpoint()

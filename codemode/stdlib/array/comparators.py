@@ -5,7 +5,7 @@ Sorting by the key gives the same result with no call for each comparison.
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 from codemode.syntax import nodes, parse
 from codemode.vm.arrays import JSArray
@@ -18,12 +18,11 @@ from codemode.vm.values import Value
 _LONGEST_TEXT: Final = 1000
 
 
-class Ordering(NamedTuple):
-    """`breaks_ties` says that the comparator goes on, after `||`, when two keys are equal."""
+class Term(NamedTuple):
+    """One subtraction."""
 
     path: tuple[str, ...]
     descending: bool
-    breaks_ties: bool
 
     def keys(self, values: list[Value]) -> list[float] | None:
         """The keys, in ascending sense, or `None` unless each is a number that plain reads can reach."""
@@ -32,6 +31,10 @@ class Ordering(NamedTuple):
         sign = -1.0 if self.descending else 1.0
         keys = [sign * key for key in paced(values) if type(key) is float and key == key]
         return keys if len(keys) == len(values) else None
+
+
+Ordering: TypeAlias = tuple[Term | None, ...]
+"""The operands of a comparator's `||`, in order. One that is not understood is `None`."""
 
 
 def _column(rows: list[Value], name: str) -> list[Value]:
@@ -47,15 +50,15 @@ def _part(row: Value, name: str) -> Value:
     return float(len(row)) if type(row) is str and name == "length" else None
 
 
-def ordering_of(comparator: JSFunction) -> Ordering | None:
+def ordering_of(comparator: JSFunction) -> Ordering:
     realm, (_, _, start, end) = REALM.get(), comparator.signature
-    known: dict[tuple[int, int], Ordering | None] = realm.state.setdefault("Array.sort", {})
+    known: dict[tuple[int, int], Ordering] = realm.state.setdefault("Array.sort", {})
     if (start, end) not in known:
-        known[start, end] = _read(realm.source[start:end]) if 0 < end - start <= _LONGEST_TEXT else None
+        known[start, end] = _read(realm.source[start:end]) if 0 < end - start <= _LONGEST_TEXT else ()
     return known[start, end]
 
 
-def _read(text: str) -> Ordering | None:
+def _read(text: str) -> Ordering:
     match parse(f"return {text}", guarded).value_or(None):
         case nodes.Function(
             body=[
@@ -73,20 +76,19 @@ def _read(text: str) -> Ordering | None:
                 )
             ]
         ):
-            return _recognize(result, first, second, breaks_ties=False)
-    return None
+            operands = (
+                result.operands if isinstance(result, nodes.Logical) and result.operator == "||" else [result]
+            )
+            return tuple(_term(operand, first, second) for operand in operands)
+    return ()
 
 
-def _recognize(
-    result: nodes.Expression | None, first: str, second: str, breaks_ties: bool
-) -> Ordering | None:
-    match result:
-        case nodes.Logical("||", operands):
-            return _recognize(operands[0], first, second, breaks_ties=True)
+def _term(operand: nodes.Expression | None, first: str, second: str) -> Term | None:
+    match operand:
         case nodes.Binary(left, [nodes.Operation("-", right)]):
             a, b = _path(left), _path(right)
             if a and b and a[1:] == b[1:] and {a[0], b[0]} == {first, second}:
-                return Ordering(a[1:], a[0] == second, breaks_ties)
+                return Term(a[1:], a[0] == second)
     return None
 
 

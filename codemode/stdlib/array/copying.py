@@ -34,7 +34,10 @@ def _slice(this: Value, start: Value = None, end: Value = None, *_: Value) -> Va
     source, length = subject(this, "slice")
     first = to_position(start, length, 0)
     stop = max(to_position(end, length, length), first)
-    target = derive(species(source), stop - first)
+    constructor = species(source)
+    if constructor is None and type(source) is JSArray and stop <= len(source.items):
+        return JSArray(read(source, first, stop, []))
+    target = derive(constructor, stop - first)
     copy(source, first, stop, target, 0)
     set_length(target, stop - first)
     return target

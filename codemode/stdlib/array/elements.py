@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
-from typing import TypeGuard
+from typing import Final, TypeGuard
 
 from codemode.vm.access import construct, create, delete, get, length_of, put
 from codemode.vm.arrays import ARRAY_PROTOTYPE, JSArray
@@ -14,8 +14,8 @@ from codemode.vm.meter import chunks, paced, reserve
 from codemode.vm.objects import MAX_ARRAY_LENGTH, JSObject
 from codemode.vm.values import MAX_SAFE_INTEGER, NULL, SPECIES, Value
 
-FEW = 4096
-"""So many elements can be copied or moved in a step too short to meter."""
+SHORT: Final = 64
+"""So many elements can be copied or compared in a step too short to meter."""
 
 
 def is_dense(value: Value) -> TypeGuard[JSArray]:
@@ -96,7 +96,7 @@ def visit_each(
 
 def append_slice(target: list[Value], items: list[Value], start: int, stop: int) -> None:
     """`target += items[start:stop]`, metered."""
-    if stop - start <= 64:
+    if stop - start <= SHORT:
         target += items[start:stop]
         return
     reserve(8 * (stop - start))

@@ -11,7 +11,7 @@ from codemode.vm.meter import checkpoint, chunks, reserve
 T = TypeVar("T")
 SortKey: TypeAlias = Callable[[T], Any]  # Anything that has `<`.
 
-RUN: Final = 4096
+RUN: Final = 8192
 
 
 def merge_sort(items: list[T], key: SortKey[T], run: int = RUN) -> list[T]:
@@ -20,11 +20,13 @@ def merge_sort(items: list[T], key: SortKey[T], run: int = RUN) -> list[T]:
     Whatever the keys say of one another, it ends, and gives each item once.
     """
     reserve(24 * len(items))
+    if len(items) <= run:
+        return sorted(items, key=key)
     runs = [sorted(items[part], key=key) for part in chunks(len(items), run)]
     while len(runs) > 1:
         merged = [_merge(runs[i - 1], runs[i], key, run) for i in range(1, len(runs), 2)]
         runs = merged + runs[2 * len(merged) :]
-    return runs[0] if runs else []
+    return runs[0]
 
 
 def _merge(left: list[T], right: list[T], key: SortKey[T], size: int) -> list[T]:

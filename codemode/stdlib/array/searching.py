@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from codemode.stdlib.array.elements import element, subject, visit_each
+from codemode.stdlib.array.elements import SHORT, element, subject, visit_each
 from codemode.vm.arrays import ARRAY_PROTOTYPE, JSArray
 from codemode.vm.conversions import to_integer, to_position
 from codemode.vm.functions import Builtin
@@ -27,7 +27,7 @@ def _scan(items: list[Value], wanted: Value, start: int, stop: int) -> int:
     """Python finds the candidates, among which `true` and `1n` may pass for `1`."""
     while start < stop:
         end = min(start + _SCANNED, stop)
-        if end - start > 64:
+        if end - start > SHORT:
             checkpoint()
         try:
             start = items.index(wanted, start, end)
@@ -41,10 +41,9 @@ def _scan(items: list[Value], wanted: Value, start: int, stop: int) -> int:
 
 
 def _index(source: JSObject, wanted: Value, indices: range, holes: bool = False) -> float:
-    is_forward = indices.step > 0
-    if type(source) is JSArray and is_forward and indices.stop <= len(source.items):  # noqa: SIM102
-        if _is_cheap_to_compare(wanted):
-            return float(_scan(source.items, wanted, indices.start, indices.stop))
+    is_scannable = indices.step > 0 and _is_cheap_to_compare(wanted)
+    if is_scannable and type(source) is JSArray and indices.stop <= len(source.items):
+        return float(_scan(source.items, wanted, indices.start, indices.stop))
     for value, index in visit_each(source, indices, holes):
         if strictly_equal(value, wanted):
             return index
@@ -66,6 +65,9 @@ def _last_index_of(this: Value, wanted: Value = None, *given: Value) -> Value:
 
 @_prototype.method("includes", 1)
 def _includes(this: Value, wanted: Value = None, start: Value = None, *_: Value) -> Value:
+    is_word = type(wanted) is str and len(wanted) <= _SHORT_STRING
+    if is_word and start is None and type(this) is JSArray and 0 < len(this.items) <= SHORT:
+        return wanted in this.items
     source, length = subject(this, "includes")
     indices = range(to_position(start, length, 0) if length else 0, length)
     if wanted != wanted:

@@ -38,25 +38,29 @@ def _by_calls(values: list[Value], comparator: JSFunction) -> list[Value]:
     return merge_sort(values, cmp_to_key(compare), _COMPARED_RUN)  # type: ignore[arg-type]  # Any number will do.
 
 
-def _by_key(values: list[Value], keys: list[float], tie_breaker: JSFunction | None) -> list[Value]:
-    order = merge_sort(list(paced(range(len(values)))), keys.__getitem__)
+def _by_comparator(values: list[Value], comparator: JSFunction) -> list[Value]:
+    """By keys, as far as the comparator's text gives them. It is called only on what they leave tied."""
+    ordering = ordering_of(comparator) if len(values) >= _WORTH_READING else ()
+    columns: list[list[float]] = []
+    for term in ordering:
+        reserve(40 * len(values))
+        if term is None or (keys := term.keys(values)) is None:
+            break
+        columns.append(keys)
+    if not columns:
+        return _by_calls(values, comparator)
+    order = list(paced(range(len(values))))
+    for keys in reversed(columns):
+        order = merge_sort(order, keys.__getitem__)
     ordered = list(map(values.__getitem__, paced(order)))
-    if tie_breaker is not None:
+    if len(columns) < len(ordering):
         start = 0
-        for _key, tied in groupby(map(keys.__getitem__, paced(order))):
+        for _, tied in groupby(paced(order), lambda index: [keys[index] for keys in columns]):
             stop = start + len(list(tied))
             if stop - start > 1:
-                ordered[start:stop] = _by_calls(ordered[start:stop], tie_breaker)
+                ordered[start:stop] = _by_calls(ordered[start:stop], comparator)
             start = stop
     return ordered
-
-
-def _by_comparator(values: list[Value], comparator: JSFunction) -> list[Value]:
-    if len(values) >= _WORTH_READING and (ordering := ordering_of(comparator)) is not None:
-        reserve(80 * len(values))
-        if (keys := ordering.keys(values)) is not None:
-            return _by_key(values, keys, comparator if ordering.breaks_ties else None)
-    return _by_calls(values, comparator)
 
 
 def _by_text(values: list[Value]) -> list[Value]:
@@ -95,6 +99,8 @@ def _comparator(value: Value) -> JSFunction | None:
 def _sort(this: Value, compare: Value = None, *_: Value) -> Value:
     comparator = _comparator(compare)
     target, length = subject(this, "sort")
+    if length < 2:
+        return target
     values: list[Value] = []
     if is_dense(target):
         read(target, 0, length, values)

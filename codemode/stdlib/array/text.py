@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import cast
 
 from codemode.stdlib.array.elements import subject, visit
 from codemode.stdlib.object.prototype import object_to_string
@@ -36,17 +37,24 @@ def _join_as(source: JSObject, length: int, separator: str, convert: Callable[[V
     return join(separator, pieces)
 
 
-def _are_strings(items: list[Value]) -> bool:
-    return all(set(map(type, items[part])) == {str} for part in chunks(len(items)))
+def _texts(items: list[Value]) -> list[str] | None:
+    """The items as strings, or `None` unless all are strings and numbers."""
+    texts: list[str] = []
+    for part in chunks(len(items), 1024):
+        batch = items[part]
+        kinds = set(map(type, batch))
+        if not kinds <= {str, float}:
+            return None
+        texts += map(to_string, batch) if float in kinds else cast("list[str]", batch)  # Just checked.
+    return texts
 
 
 @_prototype.method("join", 1)
 def _join(this: Value, between: Value = None, *_: Value) -> Value:
     source, length = subject(this, "join")
     separator = "," if between is None else to_string(between)
-    if type(source) is JSArray and len(source.items) == length and _are_strings(source.items):
-        return join(separator, source.items)  # type: ignore[arg-type]  # They have just been checked.
-    return _join_as(source, length, separator, to_string)
+    texts = _texts(source.items) if type(source) is JSArray and len(source.items) == length else None
+    return _join_as(source, length, separator, to_string) if texts is None else join(separator, texts)
 
 
 @_prototype.method("toString", 0)

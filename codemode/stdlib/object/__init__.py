@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, TypeGuard
 
 from codemode.stdlib.object.descriptors import from_property, to_descriptor, to_prototype
 from codemode.stdlib.object.prototype import change_prototype
@@ -15,8 +15,10 @@ from codemode.vm.errors import type_error
 from codemode.vm.functions import Builtin
 from codemode.vm.iteration import Iterating
 from codemode.vm.meter import paced
-from codemode.vm.objects import OBJECT_PROTOTYPE, Descriptor, JSObject, new_object
+from codemode.vm.objects import OBJECT_PROTOTYPE, Descriptor, JSObject, are_words, new_object
 from codemode.vm.values import NULL, Key, Symbol, Value, same_value
+
+_RECORD_FIELDS: Final = 64
 
 
 def _call(this: Value, value: Value = None, *_: Value) -> JSObject:
@@ -45,13 +47,24 @@ def _enumerable(source: JSObject, symbols: bool = False) -> Iterator[tuple[Key, 
             yield key, source.get(key, source)
 
 
+def _is_record(value: Value) -> TypeGuard[JSObject]:
+    """Whether `props` is, as it stands, a short list of the enumerable properties in their order."""
+    if type(value) is not JSObject or value.attributes is not None:
+        return False
+    return len(value.props) <= _RECORD_FIELDS and are_words(list(value.props))
+
+
 @_object.method("keys", 1)
 def _keys(this: Value, source: Value = None, *_: Value) -> Value:
+    if _is_record(source):
+        return JSArray([*source.props])
     return JSArray([*to_object(source).enumerable_keys()])
 
 
 @_object.method("values", 1)
 def _values(this: Value, source: Value = None, *_: Value) -> Value:
+    if _is_record(source):
+        return JSArray([*source.props.values()])
     values: list[Value] = []
     for _key, value in _enumerable(to_object(source)):
         values.append(value)
@@ -60,6 +73,8 @@ def _values(this: Value, source: Value = None, *_: Value) -> Value:
 
 @_object.method("entries", 1)
 def _entries(this: Value, source: Value = None, *_: Value) -> Value:
+    if _is_record(source):
+        return JSArray([JSArray([key, value]) for key, value in source.props.items()])
     entries: list[Value] = []
     for key, value in _enumerable(to_object(source)):
         entries.append(JSArray([key, value]))
