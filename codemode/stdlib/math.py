@@ -53,9 +53,11 @@ def _narrowed(code: str) -> Callable[[float], float]:
 
 
 def _cube_root(x: float) -> float:
-    """The C library's may miss a whole root by a digit: `cbrt(27)` is not 3 on Linux."""
-    root = math.cbrt(x)
-    return float(round(root)) if x and math.isfinite(x) and round(root) ** 3 == x else root
+    """The C library's is often a digit off, even for 27. One exact step of Newton's method mends that."""
+    if not x or not math.isfinite(x):
+        return x
+    (a, b), (p, q) = x.as_integer_ratio(), math.cbrt(x).as_integer_ratio()
+    return (2 * p**3 * b + a * q**3) / (3 * p**2 * q * b)
 
 
 def _unary(name: str, function: Callable[[float], float], otherwise: Callable[[float], float]) -> None:

@@ -12,7 +12,7 @@ from codemode.vm.boxes import NUMBER_PROTOTYPE, NumberBox
 from codemode.vm.conversions import to_int32, to_integer, to_number, to_numeric, to_string
 from codemode.vm.errors import range_error, type_error
 from codemode.vm.functions import Builtin, builtin
-from codemode.vm.meter import import_now, reserve
+from codemode.vm.meter import checkpoint, chunks, import_now, reserve
 from codemode.vm.numbers import integer_to_number, number_to_string
 from codemode.vm.objects import JSObject
 from codemode.vm.strings import WHITE_SPACE
@@ -23,6 +23,7 @@ DIGITS: Final = "0123456789abcdefghijklmnopqrstuvwxyz"
 _LEADING_DECIMAL: Final = re.compile(
     r"[+-]?(?:Infinity|(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)"
 )
+_LONGEST_NUMERAL: Final = 2**16
 _MOST_DIGITS: Final = 1025
 """With this many digits an integer is infinite, whatever its radix."""
 
@@ -70,11 +71,22 @@ def _is_safe_integer(this: Value, value: Value = None, *_: Value) -> Value:
     return type(value) is float and value.is_integer() and abs(value) <= MAX_SAFE_INTEGER
 
 
+def _numeral(text: str) -> str:
+    """What follows the leading white space, as far as is read in one step."""
+    if len(text) <= _LONGEST_NUMERAL:
+        reserve(len(text))
+        return text.lstrip(WHITE_SPACE)
+    for part in chunks(len(text)):
+        if rest := text[part].lstrip(WHITE_SPACE):
+            checkpoint()
+            start = part.stop - len(rest)
+            return text[start : start + _LONGEST_NUMERAL]
+    return ""
+
+
 @_number.method("parseFloat", 1)
 def _parse_float(this: Value, value: Value = None, *_: Value) -> Value:
-    text = to_string(value)
-    reserve(len(text))
-    match = _LEADING_DECIMAL.match(text.lstrip(WHITE_SPACE))
+    match = _LEADING_DECIMAL.match(_numeral(to_string(value)))
     return float(match[0]) if match else NAN
 
 
@@ -86,8 +98,7 @@ def _parse_int(this: Value, value: Value = None, base: Value = None, *_: Value) 
         return float(text)
     if radix and not 2 <= radix <= 36:
         return NAN
-    reserve(len(text))
-    text = text.lstrip(WHITE_SPACE)
+    text = _numeral(text)
     sign = -1.0 if text.startswith("-") else 1.0
     start = int(text.startswith(("-", "+")))
     if radix in (0, 16) and text.startswith(("0x", "0X"), start):
@@ -112,7 +123,7 @@ def _this_number(this: Value, method: str) -> float:
 
 
 def _scaled(magnitude: float, places: int) -> int:
-    """`magnitude * 10**places`, exactly, to the nearest integer. A tie goes up, where Python's goes to even."""
+    """`magnitude * 10**places`, exactly, to the nearest integer. A tie goes up, not to even."""
     numerator, denominator = magnitude.as_integer_ratio()
     if places >= 0:
         numerator *= 10**places

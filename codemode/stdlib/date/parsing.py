@@ -1,4 +1,4 @@
-"""`Date.parse`: the ISO format, and then the loose forms that Node accepts, such as "5 Jan 2024 3:04 PM EST"."""
+"""`Date.parse`: the ISO format, and the loose forms that Node accepts, such as "5 Jan 2024 3:04 PM EST"."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _ISO: Final = re.compile(
     _ISO_DAY + r"(?:[Tt]([0-9]{2}):([0-9]{2})(?::([0-9]{2})(?:\.([0-9]+))?)?"
     r"(?:[Zz]|([+-])([01][0-9]|2[0-3]):?([0-5][0-9]))?)?"
 )
+_MINUS_ZERO: Final = re.compile(r"^-000000(?![0-9])")
 _TOKEN: Final = re.compile(f"[0-9]+|[^\\0-@{WHITE_SPACE}]+|.", re.DOTALL)
 _MONTH_NUMBERS: Final = {name.lower(): number for number, name in enumerate(MONTHS, 1)}
 _ZONE_HOURS: Final = {
@@ -81,7 +82,7 @@ class _LooseDate:
     def __init__(self, text: str) -> None:
         start = _ISO_START.match(text)
         self.day = [int(part) for part in start.groups() if part] if start else []
-        self.tokens = _tokens(text[start.end() :] if start else text)
+        self.tokens = _tokens(text[start.end() :] if start else _MINUS_ZERO.sub("", text))
         self.begun = bool(start)
         """Whether a number has been read. Unknown words may come only before the first."""
         self.month: int | None = None
@@ -90,10 +91,8 @@ class _LooseDate:
         self.zone_sign = 1
         self.zone: list[int] = []
         """Hours, and then minutes."""
-        if start:
+        if 0 < len(self.day) < 3:
             self._skip("-")
-        elif text.startswith(_SIGNS) and text[1:7] == "000000":
-            self.tokens.clear()
 
     def read(self) -> float:
         while self.tokens:

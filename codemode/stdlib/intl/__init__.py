@@ -15,7 +15,7 @@ from codemode.vm.meter import import_now
 from codemode.vm.values import Value
 
 _PLAIN_LOCALES: Final = (None, "en", "en-US")
-_SHORT: Final = 2048
+_SHORT: Final = 1024
 
 _ASCII_ORDER: Final = ("\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$" + digits + ascii_lowercase).encode()
 _RANKS: Final = bytes(_ASCII_ORDER.find(bytes([code]).lower()) + 1 for code in range(256))
@@ -45,5 +45,4 @@ def format_number(number: float | int, locales: Value, options: Value) -> str:
         text = f"{number:,}"
         if len(text.partition(".")[2]) <= 3:
             return text.removesuffix(".0")
-    text = import_now(f"{__name__}.number_format").read_number_style(locales, options).format(number)
-    return text
+    return str(import_now(f"{__name__}.number_format").read_number_style(locales, options).format(number))

@@ -8,13 +8,13 @@ from typing import Final, NamedTuple
 import icu
 
 from codemode.stdlib.intl.locales import Locale, read_locale
-from codemode.stdlib.intl.options import Options
+from codemode.stdlib.intl.options import Options, remembered
 from codemode.stdlib.intl.service import Resolved, Service
 from codemode.vm.conversions import to_string
 from codemode.vm.meter import chunks
 from codemode.vm.values import Value
 
-BLOCK: Final = 2048
+BLOCK: Final = 1024
 """Longer strings are compared a block at a time: ICU takes quadratic time over a run of accents."""
 
 _Attribute: Final = icu.UCollAttribute
@@ -82,6 +82,7 @@ def _has_collation(locale: Locale, name: str) -> bool:
     return locale.open(co=name).getKeywordValue("collation") in list(known)
 
 
+@remembered
 def read_collation(locales: Value, given: Value) -> Collation:
     locale, options = read_locale(locales), Options("Collator", given)
     usage = options.choice("usage", "sort", "search")

@@ -38,8 +38,8 @@ STYLES: Final = {
 PART_TYPES: Final = {
     letter: name
     for name, letters in {
-        "weekday": "Eec", "era": "G", "year": "yYu", "relatedYear": "r", "yearName": "U", "month": "ML", "day": "d",
-        "dayPeriod": "abB", "hour": "hHkK", "minute": "m", "second": "s", "fractionalSecond": "S",
+        "weekday": "Eec", "era": "G", "year": "yYu", "relatedYear": "r", "yearName": "U", "month": "ML",
+        "day": "d", "dayPeriod": "abB", "hour": "hHkK", "minute": "m", "second": "s", "fractionalSecond": "S",
         "timeZoneName": "zOv",
     }.items()
     for letter in letters
@@ -107,5 +107,7 @@ def components_of(pattern: str) -> dict[str, str]:
         field = re.sub("[hHkK]", "j", piece).replace("L", "M").replace("c", "E")
         field = field[0] if field[0] in "EGB" and len(field) < 4 else field
         name = "fractionalSecondDigits" if kind == "fractionalSecond" else kind
-        found |= {name: value for value, asks in COMPONENTS.get(name, {}).items() if asks == field}
+        for value, asks in COMPONENTS.get(name, {}).items():
+            if asks == field:
+                found[name] = value
     return {name: found[name] for name in COMPONENTS if name in found}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
 import icu
@@ -21,7 +21,7 @@ from codemode.stdlib.intl.date_patterns import (
     usual_hour_cycle,
 )
 from codemode.stdlib.intl.locales import Locale, read_locale, read_numbering_system
-from codemode.stdlib.intl.options import Options
+from codemode.stdlib.intl.options import Options, remembered
 from codemode.stdlib.intl.parts import Part, Span, parts_of
 from codemode.stdlib.intl.service import Resolved, Service, objects
 from codemode.stdlib.intl.zones import find_zone, icu_zone_id
@@ -54,8 +54,7 @@ class DateFormat(NamedTuple):
         formatter = _formatter(
             self.style, pattern or pattern_for(self.style), icu_zone_id(self.zone, seconds)
         )
-        # Node shows a plain space before "PM", where the data has a narrow one.
-        return to_units(formatter.format(seconds)).replace("\u202f", " ")
+        return _plain_spaces(to_units(formatter.format(seconds)))
 
     def resolved(self) -> Resolved:
         style = self.style
@@ -72,6 +71,11 @@ class DateFormat(NamedTuple):
             "dateStyle": style.date_style,
             "timeStyle": style.time_style,
         }
+
+
+def _plain_spaces(text: str) -> str:
+    """Node shows a plain space before "PM", where the data has a narrow one."""
+    return text.replace("\u202f", " ")
 
 
 def _seconds(time: float) -> float:
@@ -109,7 +113,7 @@ def _read_components(options: Options) -> dict[str, str]:
     return components
 
 
-def read_date_format(locales: Value, given: Value, method: str = "format") -> DateFormat:
+def _read(method: str, locales: Value, given: Value) -> DateFormat:
     locale, options = read_locale(locales), Options("DateTimeFormat", given)
     wanted = options.keyword("calendar") or locale.keyword("ca")
     calendar = _find_calendar(locale, wanted)
@@ -141,13 +145,14 @@ def read_date_format(locales: Value, given: Value, method: str = "format") -> Da
     )
 
 
+_READERS: Final = {method: remembered(partial(_read, method)) for method in _METHODS}
+
+
 def format_date(time: float, locales: Value, options: Value, method: str) -> str:
-    return read_date_format(locales, options, method).format(time)
+    return _READERS[method](locales, options).format(time)
 
 
-DATE_TIME_FORMAT: Final = Service(
-    "DateTimeFormat", lambda locales, options: read_date_format(locales, options), needs_new=False
-)
+DATE_TIME_FORMAT: Final = Service("DateTimeFormat", _READERS["format"], needs_new=False)
 
 
 def _to_time(value: Value) -> float:
@@ -193,7 +198,7 @@ def _range_parts(settings: DateFormat, start: Value, end: Value) -> list[Part]:
     parts = parts_of(_interval_formatter(settings.style).formatToValue(*calendars), _part_type, is_range=True)
     if all(part["source"] == "shared" for part in parts):
         return [part | {"source": "shared"} for part in _parts(settings, times[0])]
-    return parts
+    return [part | {"value": _plain_spaces(part["value"])} for part in parts]
 
 
 @DATE_TIME_FORMAT.method("formatRange", 2)

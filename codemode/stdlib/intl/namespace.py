@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from codemode.stdlib.intl.collator import COLLATOR
 from codemode.stdlib.intl.date_time_format import DATE_TIME_FORMAT
 from codemode.stdlib.intl.display_names import DISPLAY_NAMES
 from codemode.stdlib.intl.list_format import LIST_FORMAT
-from codemode.stdlib.intl.locales import requested_tags
-from codemode.stdlib.intl.number_format import NUMBER_FORMAT
+from codemode.stdlib.intl.locales import numbering_systems, requested_tags
+from codemode.stdlib.intl.number_format import NUMBER_FORMAT, UNITS
 from codemode.stdlib.intl.plural_rules import PLURAL_RULES
 from codemode.stdlib.intl.relative_time_format import RELATIVE_TIME_FORMAT
 from codemode.stdlib.intl.segmenter import SEGMENTER
+from codemode.stdlib.intl.zones import main_zones
 from codemode.vm.arrays import JSArray
+from codemode.vm.conversions import to_string
+from codemode.vm.describing import clip
+from codemode.vm.errors import range_error
 from codemode.vm.functions import Builtin
 from codemode.vm.values import Value
+
+_VALUES: Final[dict[str, Callable[[], Iterable[str]]]] = {
+    "numberingSystem": numbering_systems,
+    "timeZone": main_zones,
+    "unit": lambda: UNITS,
+}
 
 _intl: Final = Builtin(tag="Intl")
 
@@ -35,6 +46,14 @@ for _service in (
 @_intl.method("getCanonicalLocales", 1)
 def _get_canonical_locales(this: Value, locales: Value = None, *_: Value) -> Value:
     return JSArray([*requested_tags(locales)])
+
+
+@_intl.method("supportedValuesOf", 1)
+def _supported_values_of(this: Value, value: Value = None, *_: Value) -> Value:
+    key = clip(to_string(value))
+    if key not in _VALUES:
+        raise range_error(f"Intl.supportedValuesOf does not support the key '{key}'")
+    return JSArray([*sorted(_VALUES[key]())])
 
 
 GLOBALS: Final[dict[str, Value]] = {"Intl": _intl.object}

@@ -11,7 +11,7 @@ import icu
 
 from codemode.stdlib.intl.digits import Digits, read_digits
 from codemode.stdlib.intl.locales import Locale, read_locale, read_numbering_system
-from codemode.stdlib.intl.options import Options
+from codemode.stdlib.intl.options import Options, remembered
 from codemode.stdlib.intl.parts import Part, Span, parts_of
 from codemode.stdlib.intl.service import Resolved, Service, objects
 from codemode.vm.conversions import to_number, to_primitive, to_string
@@ -25,11 +25,11 @@ MAX_DIGITS: Final = 10_000
 """ICU formats a number in one step, which cannot be cut into slices."""
 
 UNITS: Final = (
-    "acre", "bit", "byte", "celsius", "centimeter", "day", "degree", "fahrenheit", "fluid-ounce", "foot", "gallon",
-    "gigabit", "gigabyte", "gram", "hectare", "hour", "inch", "kilobit", "kilobyte", "kilogram", "kilometer",
-    "liter", "megabit", "megabyte", "meter", "microsecond", "mile", "mile-scandinavian", "milliliter", "millimeter",
-    "millisecond", "minute", "month", "nanosecond", "ounce", "percent", "petabyte", "pound", "second", "stone",
-    "terabit", "terabyte", "week", "yard", "year",
+    "acre", "bit", "byte", "celsius", "centimeter", "day", "degree", "fahrenheit", "fluid-ounce", "foot",
+    "gallon", "gigabit", "gigabyte", "gram", "hectare", "hour", "inch", "kilobit", "kilobyte", "kilogram",
+    "kilometer", "liter", "megabit", "megabyte", "meter", "microsecond", "mile", "mile-scandinavian",
+    "milliliter", "millimeter", "millisecond", "minute", "month", "nanosecond", "ounce", "percent",
+    "petabyte", "pound", "second", "stone", "terabit", "terabyte", "week", "yard", "year",
 )  # fmt: skip
 """The units that the standard allows."""
 
@@ -166,6 +166,7 @@ def read_notation(options: Options) -> str:
     return options.choice("notation", "standard", "scientific", "engineering", "compact")
 
 
+@remembered
 def read_number_style(locales: Value, given: Value) -> NumberStyle:
     locale, options = read_locale(locales), Options("NumberFormat", given)
     numbering_system = read_numbering_system(locale, options)
@@ -173,7 +174,7 @@ def read_number_style(locales: Value, given: Value) -> NumberStyle:
     measure, display, accounting = _read_measure(options, style)
     notation = read_notation(options)
     if style == "currency" and notation == "standard":
-        places = (_currency_places(measure), _currency_places(measure))
+        places = (_currency_places(measure),) * 2
     else:
         places = (0, 0 if style == "percent" else 3)
     return NumberStyle(

@@ -3,14 +3,49 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from typing import Final, TypeVar
 
 from codemode.vm.access import get
 from codemode.vm.conversions import to_number, to_object, to_string
 from codemode.vm.describing import clip
 from codemode.vm.errors import Throw, range_error
-from codemode.vm.values import Value, truthy
+from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject
+from codemode.vm.realm import REALM
+from codemode.vm.values import Key, Value, truthy
 
-_KEYWORD = re.compile(r"[a-zA-Z0-9]{3,8}(?:-[a-zA-Z0-9]{3,8}){0,3}")
+_KEYWORD: Final = re.compile(r"[a-zA-Z0-9]{3,8}(?:-[a-zA-Z0-9]{3,8}){0,3}")
+_INERT: Final = frozenset({str, float, bool, type(None)})
+_FEW: Final = 32
+
+S = TypeVar("S")
+
+
+def _plain_props(options: Value) -> dict[Key, Value] | None:
+    if type(options) is JSObject and options.attributes is None and options.proto is OBJECT_PROTOTYPE:
+        return options.props
+    return {} if options is None else None
+
+
+def remembered(read: Callable[[Value, Value], S]) -> Callable[[Value, Value], S]:
+    """A comparator passes the same locale and options at every call, so plain ones are read once in a run."""
+
+    def recall(locales: Value, options: Value) -> S:
+        props = _plain_props(options)
+        if props is None or len(props) > _FEW:
+            return read(locales, options)
+        types = (type(locales), *map(type, props.values()))
+        if not _INERT.issuperset(types):
+            return read(locales, options)
+        known: dict[object, S] = REALM.get().state.setdefault("Intl", {})
+        key = (read, locales, types, *props.items())
+        if (settings := known.get(key)) is None:
+            if len(known) > _FEW:
+                known.clear()
+            known[key] = settings = read(locales, options)
+        return settings
+
+    return recall
 
 
 class Options:

@@ -31,7 +31,7 @@ def spans_of(formatted: icu.FormattedValue) -> Iterator[Span]:
 def parts_of(
     formatted: icu.FormattedValue, type_of: Callable[[Span], str | None], *, is_range: bool = False
 ) -> list[Part]:
-    """Spans nest, as a group's comma does in an integer: each character goes to the shortest that holds it."""
+    """Spans nest, as a comma does in an integer: each character goes to the shortest that holds it."""
     text = to_units(str(formatted))
     types, sources = ["literal"] * len(text), ["shared"] * len(text)
     for span in sorted(spans_of(formatted), key=lambda span: span.start - span.end):

@@ -38,6 +38,7 @@ _DIRECTIONS: Final = {
     200: icu.UDateDirection.NEXT_2,
 }
 """The amounts, in hundredths, that may have a word of their own, such as "yesterday"."""
+_AS_THE_LOCALE_SAYS: Final = -2
 
 
 class RelativeTime(NamedTuple):
@@ -59,6 +60,7 @@ class RelativeTime(NamedTuple):
 def _formatter(settings: RelativeTime) -> icu.RelativeDateTimeFormatter:
     locale = settings.locale.open(nu=settings.numbering_system)
     numbers = icu.NumberFormat.createInstance(locale)
+    numbers.setMinimumGroupingDigits(_AS_THE_LOCALE_SAYS)
     style = getattr(icu.UDateRelativeDateTimeFormatterStyle, settings.style.upper())
     return icu.RelativeDateTimeFormatter(locale, numbers, style, icu.UDisplayContext.CAPITALIZATION_NONE)
 

@@ -20,8 +20,8 @@ from codemode.vm.objects import JSObject, new_object
 from codemode.vm.values import ITERATOR, Value
 
 WINDOW: Final = 2048
-MAX_WINDOW: Final = 2**17
-"""ICU finds a boundary in one step, so it is shown a window of the text, which widens only for a long segment."""
+MAX_WINDOW: Final = 2**15
+"""ICU finds a boundary in one step, so it sees a window of the text, widened only for a long segment."""
 
 _BREAKERS: Final = {
     "grapheme": icu.BreakIterator.createCharacterInstance,

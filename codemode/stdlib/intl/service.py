@@ -1,4 +1,4 @@
-"""What the `Intl` constructors have in common: their instances, `resolvedOptions` and `supportedLocalesOf`."""
+"""What every `Intl` constructor has: its instances, `resolvedOptions` and `supportedLocalesOf`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Formatter(JSObject, Generic[S]):
 
 
 class Service(Generic[S]):
-    """One constructor. `read` makes the settings from its two arguments; a method gets them in place of `this`."""
+    """One constructor. `read` makes settings of its arguments, and a method gets those for `this`."""
 
     def __init__(self, name: str, read: Callable[[Value, Value], S], *, needs_new: bool = True) -> None:
         self.name = name
@@ -105,4 +105,4 @@ def _to_value(option: str | bool | int | list[str]) -> Value:
 
 
 def objects(parts: Iterable[Mapping[str, str]]) -> JSArray:
-    return JSArray([new_object({**part}) for part in paced(parts)])
+    return JSArray([new_object(dict(part.items())) for part in paced(parts)])

@@ -1,8 +1,9 @@
-"""Time zones. Their rules are `tzdata`'s, which is updated more often than ICU and is the same on every host."""
+"""Time zones. Their rules are `tzdata`'s, which is kept fresher than ICU and is the same on every host."""
 
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -22,10 +23,16 @@ _CYCLE_SECONDS: Final = CYCLE_DAYS * 86_400
 
 
 @cache
-def zone_names() -> dict[str, str]:
+def _zone_names() -> dict[str, str]:
     """Each name by its lower case. Only a name from here ever becomes a path."""
     names = files("tzdata").joinpath("zones").read_text("ascii").split()
     return {name.lower(): name for name in names if name != "Factory"}
+
+
+def main_zones() -> list[str]:
+    """One name for each zone that people live in."""
+    rows = files("tzdata").joinpath("zoneinfo", "zone.tab").read_text("utf-8").splitlines()
+    return [row.split("\t")[2] for row in rows if not row.startswith("#")]
 
 
 def find_zone(text: str) -> str:
@@ -35,9 +42,12 @@ def find_zone(text: str) -> str:
         return "UTC"
     if match := _OFFSET.fullmatch(key):
         return f"{match[1]}{match[2]}:{match[3] or '00'}".replace("-00:00", "+00:00")
-    if key not in zone_names():
+    if key not in _zone_names() and len(key) == 3 and key.isascii() and key.isalpha():
+        with suppress(icu.ICUError):  # ICU keeps old abbreviations, such as PST.
+            key = icu.TimeZone.getIanaID(key.upper()).lower()
+    if key not in _zone_names():
         raise range_error(f"Invalid time zone specified: {clip(text)}")
-    return zone_names()[key]
+    return _zone_names()[key]
 
 
 @lru_cache(64)
@@ -58,6 +68,6 @@ def icu_zone_id(zone: str, seconds: float) -> str:
     if within > 2 * _CYCLE_SECONDS:
         within = within % _CYCLE_SECONDS + _CYCLE_SECONDS
     offset = (_EPOCH + timedelta(seconds=within)).astimezone(rules).utcoffset() or timedelta()
-    if offset == timedelta(milliseconds=sum(known.getOffset(seconds, False))):
-        return zone if known.getID() == zone else "GMT"
+    if known.getID() == zone and offset == timedelta(milliseconds=sum(known.getOffset(seconds, False))):
+        return zone
     return f"GMT{'-' if offset < timedelta() else '+'}{abs(offset)}"

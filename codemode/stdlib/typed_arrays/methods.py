@@ -22,8 +22,8 @@ from codemode.vm.meter import chunks, paced, reserve
 from codemode.vm.values import ITERATOR, TO_STRING_TAG, Value, truthy
 
 _BORROWED: Final = (
-    "at", "entries", "every", "find", "findIndex", "findLast", "findLastIndex", "forEach", "includes", "indexOf",
-    "join", "keys", "lastIndexOf", "reduce", "reduceRight", "some", "toLocaleString",
+    "at", "entries", "every", "find", "findIndex", "findLast", "findLastIndex", "forEach", "includes",
+    "indexOf", "join", "keys", "lastIndexOf", "reduce", "reduceRight", "some", "toLocaleString",
 )  # fmt: skip
 
 _prototype: Final = Builtin(TYPED_ARRAY_PROTOTYPE)
