@@ -15,6 +15,7 @@ from codemode.syntax import Refused, nodes
 from codemode.vm.describing import describe_thrown
 from codemode.vm.errors import Throw
 from codemode.vm.functions import JSFunction
+from codemode.vm.regexps import JSRegExp
 
 _KINDS: Final[dict[type, Kind]] = {float: "number", str: "string", bool: "boolean"}
 _NULL: Final = Code(py.name("NULL"), "any", True)
@@ -33,11 +34,11 @@ def regexp(out: Emitter, node: nodes.RegExpLiteral) -> Code:
     kind = out.unit.library["RegExp"]
     assert isinstance(kind, JSFunction) and kind.construct is not None
     try:
-        kind.construct(kind, node.pattern, node.flags)
+        made = kind.construct(kind, node.pattern, node.flags)
     except Throw as thrown:
         raise Refused(describe_thrown(thrown.value, 1000), node.at) from None
-    arguments = [out.unit.link(kind), py.constant(node.pattern), py.constant(node.flags)]
-    return Code(py.placed(py.Call(out.unit.link(kind.construct), arguments, []), node.at), "object")
+    assert isinstance(made, JSRegExp)
+    return Code(py.Call(out.unit.link(partial(JSRegExp, made.pattern)), [], []), "object")
 
 
 def template(out: Emitter, node: nodes.Template) -> Code:

@@ -1,4 +1,4 @@
-"""Percent-encoding: `encodeURI`, `decodeURI`, their `Component` forms, and the old `escape` and `unescape`."""
+"""Percent-encoding: the four URI functions, and the old `escape` and `unescape`."""
 
 from __future__ import annotations
 

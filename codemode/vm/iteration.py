@@ -17,6 +17,8 @@ from codemode.vm.meter import guarded, paced, reserve
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, new_object, shared
 from codemode.vm.values import ASYNC_ITERATOR, ITERATOR, NULL, Key, Value, truthy
 
+_MATCH_PROPERTIES: Final = frozenset({"index", "input", "groups"})
+
 ITERATOR_PROTOTYPE: Final = shared(OBJECT_PROTOTYPE)
 ASYNC_ITERATOR_PROTOTYPE: Final = shared(OBJECT_PROTOTYPE)
 Builtin(ITERATOR_PROTOTYPE).method(ITERATOR, 0)(lambda this, *_: this)
@@ -112,7 +114,10 @@ def iterator_method(iterable: Value, key: Key = ITERATOR) -> Value:
 def is_plain_array(value: Value) -> bool:
     """Whether `value` is a dense array whose methods are all the built-in ones."""
     return (
-        type(value) is JSArray and value.sparse is None and not value.props and value.proto is ARRAY_PROTOTYPE
+        type(value) is JSArray
+        and value.sparse is None
+        and (not value.props or value.props.keys() <= _MATCH_PROPERTIES)
+        and value.proto is ARRAY_PROTOTYPE
     )
 
 

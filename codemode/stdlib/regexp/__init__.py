@@ -50,7 +50,8 @@ def _text(value: Value) -> str:
 
 def _build(new_target: Value, pattern: Value, flags: Value, is_regexp_like: bool) -> JSObject:
     if isinstance(pattern, JSRegExp):
-        pattern, flags = pattern.source, pattern.flags if flags is None else flags
+        flags = pattern.flags if flags is None else flags
+        pattern = pattern.source
     elif is_regexp_like:
         pattern, flags = get(pattern, "source"), get(pattern, "flags") if flags is None else flags
     prototype = prototype_for(new_target, REGEXP_PROTOTYPE)

@@ -1,4 +1,4 @@
-"""The standard's matcher, step by step. It is slow, but exact for every pattern, and metered like a program."""
+"""The standard's matcher, step by step. It is slow, but exact for every pattern, and it can be paused."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from codemode.stdlib.regexp.tree import (
     Tree,
 )
 from codemode.stdlib.string.scanning import cut, is_pair_at
-from codemode.vm.meter import METER, paced
+from codemode.vm.meter import METER, guarded, paced
 from codemode.vm.strings import from_units
 
 _LINE_ENDS: Final = "\n\r\u2028\u2029"
@@ -143,7 +143,7 @@ class _Matcher:
                     if done < loop.least or loop.greedy:
                         todo, spans = again, cleared
             elif isinstance(step, Look):
-                seen = self.run((step.body, None), at, spans, -1 if step.behind else 1)
+                seen = guarded(self.run, (step.body, None), at, spans, -1 if step.behind else 1)
                 at, spans = (at if (seen is None) == step.negated else -1), seen or spans
             elif isinstance(step, Reference):
                 at = self._repeat_capture(max(spans[number] for number in step.numbers), step, at, way)

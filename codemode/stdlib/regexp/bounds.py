@@ -125,7 +125,7 @@ class _Analysis:
                 return self._loop(node, rest)
             case Look(body):
                 inner = self.before(body, _Rest((1,), (1,), _ANYTHING, 1))
-                # What it scans is scanned again afterwards, but that adds to the work and does not multiply it.
+                # It is never backtracked into, so it adds to the work and does not multiply it.
                 return _Rest(_add(inner.work, rest.work), rest.ways, _ANYTHING, 1)
             case Reference():
                 return _Rest(_add((0, 1), rest.work), rest.ways, _ANYTHING, 1)

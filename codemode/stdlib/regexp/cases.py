@@ -10,7 +10,10 @@ from codemode.stdlib.regexp import sets
 from codemode.stdlib.regexp.sets import CharSet
 from codemode.vm.meter import paced
 
-_CASED: Final = ((0, 0x2E00), (0xA640, 0xAC00), (0xFB00, 0xFF60), (0x10400, 0x11900), (0x16E40, 0x16F00), (0x1E900, 0x1E960))  # fmt: skip
+_CASED: Final = (
+    (0, 0x2E00), (0xA640, 0xAC00), (0xFB00, 0xFF60),
+    (0x10400, 0x11900), (0x16E40, 0x16F00), (0x1E900, 0x1E960),
+)  # fmt: skip
 """The blocks in which Unicode has characters that change case."""
 _FOLDED_INTO_ASCII: Final = {ord("s"): 0x17F, ord("k"): 0x212A}
 FOLDED_WORD: Final = sets.union((sets.WORD, sets.of(_FOLDED_INTO_ASCII.values())))

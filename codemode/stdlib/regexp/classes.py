@@ -9,7 +9,7 @@ from codemode.stdlib.regexp import cases, sets
 from codemode.stdlib.regexp.reader import BadPattern, Reader
 from codemode.stdlib.regexp.sets import CharSet
 from codemode.stdlib.regexp.tree import Chars, Choice, Node, Series
-from codemode.vm.meter import METER, paced
+from codemode.vm.meter import METER, guarded, paced
 
 _LEGACY_CONTROL: Final = re.compile("c([0-9_])")
 _PUNCTUATORS: Final = frozenset("&-!#%,:;<=>@`~")
@@ -147,7 +147,7 @@ def _as_members(reader: Reader, operand: int | _Members) -> _Members:
 
 def _operand(reader: Reader) -> int | _Members:
     if reader.take("["):
-        return _set_class(reader)
+        return guarded(_set_class, reader)
     if reader.take("\\q{"):
         return _strings(reader)
     atom = _set_atom(reader)

@@ -1,6 +1,7 @@
 """Finding matches with the quickest engine that is both exact and safe for a pattern and a text.
 
-1. `re`, which cannot be stopped, where the pattern and the text's length bound its work.
+1. `re`, which cannot be stopped, where the pattern and the text's length bound its work. A long text is
+   searched a stretch at a time, each ending with a character that the pattern cannot get past.
 2. `regex`, which has a timeout: inline on short text, and then on a thread, with doubling budgets.
 3. Our own matcher, for what cannot be translated and for what outlasts those budgets.
 """
@@ -8,19 +9,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from time import perf_counter
 from typing import Final, Protocol, TypeAlias
 
-from codemode.stdlib.regexp import backtracking
+from codemode.stdlib.regexp import backtracking, sets
 from codemode.stdlib.regexp.bounds import longest_text, search_steps
 from codemode.stdlib.regexp.translation import translate
-from codemode.stdlib.regexp.tree import Tree, can_be_empty
-from codemode.stdlib.regexp.worker import aside, regex_package
+from codemode.stdlib.regexp.tree import Chars, Tree, can_be_empty, walk
 from codemode.stdlib.string.scanning import is_pair_at
 from codemode.vm.meter import checkpoint, on_fresh_stack
+from codemode.vm.worker import aside
 
 _FREE_STEPS: Final = 10_000
 """So few that a search counts as one loop turn."""
@@ -37,6 +39,7 @@ _FIRST_SECONDS: Final = 0.05
 _SECONDS_PER_UNIT: Final = 1e-7
 _LAST_SECONDS: Final = 2.0
 _MAX_BATCH: Final = 1024
+_COMMON_CHARACTERS: Final = '\n ,"e0'
 
 
 class Found(Protocol):
@@ -49,6 +52,19 @@ class Found(Protocol):
 Search: TypeAlias = Callable[..., Found | None]
 
 
+def _barriers(tree: Tree) -> str:
+    """Common characters that no part of the pattern matches, so that no attempt looks beyond one."""
+    matched = {node.members for node in walk(tree.root) if isinstance(node, Chars)}
+    return "".join(c for c in _COMMON_CHARACTERS if not any(sets.contains(each, ord(c)) for each in matched))
+
+
+def _compile_timed(source: str, sticky: bool) -> Search:
+    import regex  # It takes tens of milliseconds, and most programs never need it.
+
+    compiled = regex.compile(source, regex.ASCII | regex.V0, cache_pattern=False)
+    return compiled.match if sticky else compiled.search
+
+
 class Engine:
     """One pattern, for ASCII text or for any. Runs share it, so it holds nothing of theirs.
 
@@ -57,44 +73,68 @@ class Engine:
 
     def __init__(self, tree: Tree, sticky: bool, ascii_only: bool) -> None:
         self.tree, self.sticky = tree, sticky
-        self.can_be_empty = can_be_empty(tree.root)
         self.bounded = re.compile("")
         self.free_length = self.bounded_length = -1
+        self.repeats_natively = False
+        """Whether `re` finds the same series of matches. After an empty one it does not move on."""
+        self._barriers: str | None = None
         self._timed: Search | None = None
-        self._source = source = translate(tree, ascii_only)
-        steps = None if source is None or len(source) > _BOUNDED_SOURCE else search_steps(tree.root, sticky)
-        if source is not None and steps is not None:
-            build = partial(re.compile, source, re.ASCII)
-            is_small = len(source) <= _INLINE_SOURCE and source.isascii()
-            with suppress(re.error):  # It looks behind only by a fixed width.
-                self.bounded = on_fresh_stack(build) if is_small else aside(build)
-                cost = _PAIR_COST if tree.unicode and not ascii_only else 1
-                self.free_length = longest_text(steps, _FREE_STEPS // cost)
-                self.bounded_length = longest_text(steps, _BOUNDED_STEPS // cost)
+        self._source = translate(tree, ascii_only)
+        if self._source is not None and len(self._source) <= _BOUNDED_SOURCE:
+            self._bound(self._source, _PAIR_COST if tree.unicode and not ascii_only else 1)
         self.search_bounded = self.bounded.match if sticky else self.bounded.search
+
+    def _bound(self, source: str, cost: int) -> None:
+        steps = search_steps(self.tree.root, self.sticky)
+        if steps is None:
+            return
+        build = partial(re.compile, source, re.ASCII)
+        is_small = len(source) <= _INLINE_SOURCE and source.isascii()
+        with suppress(re.error):  # It looks behind only by a fixed width.
+            self.bounded = on_fresh_stack(build) if is_small else aside(build)
+            self.free_length = longest_text(steps, _FREE_STEPS // cost)
+            self.bounded_length = longest_text(steps, _BOUNDED_STEPS // cost)
+            self.repeats_natively = not self.sticky and not can_be_empty(self.tree.root)
 
     def find(self, text: str, start: int) -> Found | None:
         """The first match at or after `start`; only at it, if the pattern is sticky."""
-        if len(text) - start <= self.bounded_length:
-            checkpoint()
-            return self.search_bounded(text, start)
+        while (end := self._stretch_end(text, start)) >= 0:
+            found = self.search_bounded(text, start, end)
+            if self.sticky or end == len(text) or (found is not None and found.start() < end):
+                return found
+            start = end
         return self._find_slowly(text, start, 1)[0]
 
     def find_all(self, text: str, start: int) -> Iterator[Found]:
         """Each match in turn, as the `g` flag finds them."""
+        return chain.from_iterable(self._batches(text, start))
+
+    def _batches(self, text: str, start: int) -> Iterator[Iterable[Found]]:
         count = 1
         while start <= len(text):
-            if len(text) - start <= self.bounded_length:
-                checkpoint()
-                batch: list[Found | None] = [self.search_bounded(text, start)]
-            else:
-                batch = self._find_slowly(text, start, count)
-                count = min(2 * count, _MAX_BATCH)
-            for found in batch:
-                if found is None:
-                    return
-                yield found
-                start = self.resume_after(text, found)
+            end = self._stretch_end(text, start)
+            if end >= 0 and self.repeats_natively:
+                yield self.bounded.finditer(text, start, end)
+                start = end + (end == len(text))
+                continue
+            batch = [self.find(text, start)] if end >= 0 else self._find_slowly(text, start, count)
+            yield filter(None, batch)
+            if batch[-1] is None:
+                return
+            start, count = self.resume_after(text, batch[-1]), min(2 * count, _MAX_BATCH)
+
+    def _stretch_end(self, text: str, start: int) -> int:
+        """How far `bounded` may search from `start`, or -1."""
+        checkpoint()
+        if len(text) - start <= self.bounded_length:
+            return len(text)
+        if self.bounded_length > 0:
+            if self._barriers is None:
+                self._barriers = _barriers(self.tree)
+            for barrier in self._barriers:
+                if (index := text.rfind(barrier, start, start + self.bounded_length)) >= 0:
+                    return index + 1
+        return -1
 
     def resume_after(self, text: str, found: Found) -> int:
         start, end = found.span()
@@ -103,27 +143,22 @@ class Engine:
     def _find_slowly(self, text: str, start: int, count: int) -> list[Found | None]:
         """From one to `count` matches. `None` follows the last that there is."""
         if self._source is not None:
-            search = self._timed or self._compile_timed(self._source)
+            search = self._timed = self._timed or aside(partial(_compile_timed, self._source, self.sticky))
             if len(text) - start <= _INLINE_TEXT:
-                checkpoint()
                 with suppress(TimeoutError):
                     return [search(text, start, timeout=_INLINE_SECONDS)]
-            # A thread outlives a stopped run by at most its budget, which is about what has been spent so far.
+            # A thread outlives a stopped run by at most its budget: about the time spent so far.
             budget = _FIRST_SECONDS + _SECONDS_PER_UNIT * (len(text) - start)
             last = max(budget, _LAST_SECONDS)
             while budget <= last:
-                if batch := aside(partial(self._batch, search, text, start, count, budget)):
+                if batch := aside(partial(self._find_ahead, search, text, start, count, budget)):
                     return batch
                 budget *= 2
         return [backtracking.search(self.tree, text, start, self.sticky)]
 
-    def _compile_timed(self, source: str) -> Search:
-        regex = regex_package()
-        compiled = aside(partial(regex.compile, source, regex.ASCII | regex.V0, cache_pattern=False))
-        self._timed = search = compiled.match if self.sticky else compiled.search
-        return search
-
-    def _batch(self, search: Search, text: str, start: int, count: int, budget: float) -> list[Found | None]:
+    def _find_ahead(
+        self, search: Search, text: str, start: int, count: int, budget: float
+    ) -> list[Found | None]:
         """Runs on the thread. Only the first match has been asked for, so the others get little time."""
         batch: list[Found | None] = []
         deadline = perf_counter() + _FIRST_SECONDS

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TypeGuard
 
 from codemode.stdlib.regexp.engines import Found
@@ -40,40 +39,29 @@ def is_untouched(value: Value) -> TypeGuard[JSRegExp]:
     )
 
 
-def _set_last_index(regexp: JSRegExp, index: int) -> None:
-    if regexp.attributes is not None and regexp.attributes["lastIndex"].writable:
-        regexp.props["lastIndex"] = float(index)
-    else:
-        put(regexp, "lastIndex", float(index))
-
-
 def advance(regexp: JSRegExp, text: str) -> Found | None:
     """RegExpBuiltinExec, without the array."""
-    start = to_length(regexp.props["lastIndex"])
-    pattern = regexp.pattern
+    last = regexp.props["lastIndex"]
+    start = int(last) if type(last) is float and 0.0 <= last < 1e9 else to_length(last)
+    pattern, scan = regexp.pattern, regexp.scan
     if pattern.is_stateless:
         return pattern.find(text)
-    if start > len(text):
-        found = None
-    elif len(text) - start > max(SHORT, pattern.engine(text).bounded_length):
-        found = _look_ahead(regexp, text, start)
+    regexp.scan = None
+    if len(text) - start <= SHORT:
+        found = pattern.find(text, start) if start <= len(text) else None
+        begin, end = (0, 0) if found is None else found.span()
     else:
-        found = pattern.find(text, start)
-    _set_last_index(regexp, 0 if found is None else found.span()[1])
-    return found
-
-
-def _look_ahead(regexp: JSRegExp, text: str, start: int) -> Found | None:
-    """A loop of `exec` over a long text goes on with one search, which finds matches a batch at a time."""
-    scan, regexp.scan = regexp.scan, None
-    matches: Iterator[Found]
-    if scan is not None and scan[0] is text and scan[1] == start:
-        matches = scan[2]
+        # A loop of `exec` over a long text goes on with one search, which may find many matches at once.
+        goes_on = scan is not None and scan[0] is text and scan[1] == start
+        matches = scan[2] if scan and goes_on else pattern.find_all(text, start)
+        found = next(matches, None)
+        begin, end = (0, 0) if found is None else found.span()
+        if end > begin:
+            regexp.scan = (text, end, matches)
+    if regexp.attributes is not None and regexp.attributes["lastIndex"] is LAST_INDEX:
+        regexp.props["lastIndex"] = float(end)
     else:
-        matches = regexp.pattern.find_all(text, start)
-    found = next(matches, None)
-    if found is not None:
-        regexp.scan = (text, regexp.pattern.engine(text).resume_after(text, found), matches)
+        put(regexp, "lastIndex", float(end))
     return found
 
 

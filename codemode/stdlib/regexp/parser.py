@@ -21,7 +21,7 @@ from codemode.stdlib.regexp.tree import (
     Series,
     Tree,
 )
-from codemode.vm.meter import METER, paced
+from codemode.vm.meter import METER, guarded, paced
 from codemode.vm.strings import to_units
 
 MAX_LENGTH: Final = 2**17
@@ -203,7 +203,7 @@ class _Parser:
 
     def _body(self) -> Node:
         self.reader.descend()
-        body = self._choice()
+        body = guarded(self._choice)
         self.reader.depth -= 1
         if not self.reader.take(")"):
             raise BadPattern("Unterminated group")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from re import Match
-from typing import Final
+from typing import Final, cast
 
 from codemode.stdlib.regexp.engines import Engine, Found
 from codemode.stdlib.regexp.parser import parse
@@ -34,6 +34,7 @@ class Pattern:
         "_engines",
         "_free_length",
         "_is_plain",
+        "_names",
         "_search",
         "flags",
         "is_stateless",
@@ -45,12 +46,13 @@ class Pattern:
         self.source, self.flags, self.tree = source, flags, tree
         self.is_stateless = "g" not in flags and "y" not in flags
         """Whether `lastIndex` plays no part."""
+        self._names = [(name, number) for name, numbers in tree.names.items() for number in numbers]
         self._is_plain = not tree.names and "d" not in flags
         self._captures_around = tree.group_count > 0 and ("(?=" in source or "(?<=" in source)
         """Whether a group may be longer than the match."""
         self._engines: list[Engine | None] = [None, None]
-        # The engine for ASCII text, at hand for `first`.
-        self._search: Callable[[str], Match[str] | None]
+        # The engine for ASCII text, at hand.
+        self._search: Callable[..., Match[str] | None]
         self._free_length = self._bounded_length = -1
 
     def engine(self, text: str) -> Engine:
@@ -64,9 +66,11 @@ class Pattern:
         return engine
 
     def find(self, text: str, start: int = 0) -> Found | None:
-        if not start and len(text) <= self._free_length and text.isascii():
-            return self._search(text)
-        return self.engine(text).find(text, self._start_of_character(text, start))
+        if len(text) - start > self._bounded_length or not text.isascii():
+            return self.engine(text).find(text, self._start_of_character(text, start))
+        if len(text) - start > self._free_length:
+            checkpoint()
+        return self._search(text, start)
 
     def find_all(self, text: str, start: int = 0) -> Iterator[Found]:
         return paced(self.engine(text).find_all(text, self._start_of_character(text, start)))
@@ -75,7 +79,7 @@ class Pattern:
         return index - 1 if index and self.tree.unicode and is_pair_at(text, index - 1) else index
 
     def first(self, text: str) -> Value:
-        """What `exec` gives from the start of `text`. Programs call this for each line, so it is all inline."""
+        """What `exec` gives from the start of `text`. Programs call it for each line, so it is inlined."""
         if len(text) > self._bounded_length or not text.isascii():
             other = self.engine(text).find(text, 0)
             return NULL if other is None else self.result(text, other)
@@ -101,23 +105,23 @@ class Pattern:
             reserve(sum(end - start for start, end in spans) * (1 if text.isascii() else 2))
         return [text[start:end], *found.groups()]
 
-    def named(self, items: list[Value] | list[str | None]) -> Value:
+    def named(self, items: Sequence[Value]) -> Value:
         """The `groups` object, from what each group captured."""
-        if not self.tree.names:
+        if not self._names:
             return None
         props: dict[Key, Value] = {}
-        for name, numbers in self.tree.names.items():
-            for number in numbers:
-                props[name] = item = items[number]
-                if item is not None:
-                    break
+        for name, number in self._names:
+            if name not in props or items[number] is not None:
+                props[name] = items[number]
         return JSObject(None, props)
 
     def result(self, text: str, found: Found) -> JSArray:
-        array = JSArray([*self.captures(text, found)])
-        array.props = {"index": float(found.span()[0]), "input": text, "groups": self.named(array.items)}
+        items = cast("list[Value]", self.captures(text, found))  # Nothing else holds the list.
+        array = JSArray(items)
+        groups = self.named(items) if self._names else None
+        array.props = {"index": float(found.span()[0]), "input": text, "groups": groups}
         if "d" in self.flags:
-            spans = map(found.span, paced(range(len(array.items))))
+            spans = map(found.span, paced(range(len(items))))
             indices = JSArray([None if s < 0 else JSArray([float(s), float(e)]) for s, e in spans])
             indices.props["groups"] = self.named(indices.items)
             array.props["indices"] = indices

@@ -9,7 +9,7 @@ from codemode.stdlib.regexp import cases, sets
 from codemode.stdlib.regexp.sets import CharSet
 from codemode.vm.meter import import_now
 
-MAX_DEPTH: Final = 64
+MAX_DEPTH: Final = 1000
 MAX_WEIGHT: Final = 2**21
 TOO_LARGE: Final = "Regular expression too large"
 SYNTAX_CHARACTERS: Final = frozenset("^$\\.*+?()[]{}|/")

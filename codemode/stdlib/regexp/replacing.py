@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from functools import lru_cache
+from typing import Final, TypeAlias
 
 from codemode.stdlib.regexp.engines import Found
 from codemode.stdlib.regexp.execution import advance, execute, is_untouched, receiver
 from codemode.stdlib.regexp.patterns import Pattern
 from codemode.stdlib.regexp.symbols import results
-from codemode.stdlib.string.scanning import WINDOW, cut
+from codemode.stdlib.string.scanning import SHORT, WINDOW, cut
 from codemode.stdlib.string.substitution import Part, expand, parse_template
 from codemode.vm.access import check_argument_count, get, length_of, put
 from codemode.vm.conversions import to_integer, to_object, to_string
@@ -17,8 +18,10 @@ from codemode.vm.functions import Builtin, JSFunction
 from codemode.vm.meter import checkpoint, guarded, paced
 from codemode.vm.objects import JSObject
 from codemode.vm.regexps import REGEXP_PROTOTYPE, JSRegExp
-from codemode.vm.strings import join
+from codemode.vm.strings import join, reserve_string
 from codemode.vm.values import REPLACE, Value
+
+_SHORT_TEMPLATE: Final = 64
 
 Occurrence: TypeAlias = "tuple[int, list[str | None], Value]"
 """Where a match is, its text and its groups', and its `groups` object."""
@@ -44,15 +47,46 @@ def _replace_untouched(regexp: JSRegExp, text: str, how: str | JSFunction) -> st
     pattern = regexp.pattern
     if "g" not in pattern.flags:
         only = advance(regexp, text)
-        return text if only is None else _assemble(text, _occurrences(pattern, text, [only]), how)
+        return text if only is None else _replace_matches(pattern, text, (only,), how)
     regexp.props["lastIndex"] = 0.0
     if isinstance(how, str) and len(text) * (len(how) + 1) <= WINDOW and "$" not in how:
         engine = pattern.engine(text)
-        # After an empty match `re` tries the same place again, where JavaScript moves on.
-        if len(text) <= engine.bounded_length and not engine.can_be_empty and not engine.sticky:
+        if len(text) <= engine.bounded_length and engine.repeats_natively:
             checkpoint()
             return engine.bounded.sub(how.replace("\\", "\\\\"), text)
-    return _assemble(text, _occurrences(pattern, text, pattern.find_all(text)), how)
+    return _replace_matches(pattern, text, pattern.find_all(text), how)
+
+
+@lru_cache(maxsize=256)
+def _parse_short(template: str, captures: int, has_names: bool) -> list[str | int] | None:
+    """The parts of a template that holds only text and numbered captures."""
+    parts = parse_template(template, captures, has_names)
+    simple = [part for part in parts if isinstance(part, (str, int))]
+    return simple if len(simple) == len(parts) else None
+
+
+def _replace_matches(pattern: Pattern, text: str, matches: Iterable[Found], how: str | JSFunction) -> str:
+    parts = None
+    if isinstance(how, str) and len(how) <= _SHORT_TEMPLATE:
+        parts = _parse_short(how, pattern.tree.group_count, bool(pattern.tree.names))
+    if parts is None:
+        return _assemble(text, _occurrences(pattern, text, matches), how)
+    if len(text) > SHORT:
+        reserve_string(len(text), text.isascii())
+    pieces: list[str] = []
+    last = 0
+    for found in matches:
+        start, end = found.span()
+        pieces.append(text[last:start])
+        last, captures = end, None
+        for part in parts:
+            if isinstance(part, str):
+                pieces.append(part)
+            else:
+                captures = captures or pattern.captures(text, found)
+                pieces.append(captures[part] or "")
+    pieces.append(text[last:])
+    return "".join(pieces) if len(pieces) * len(text) <= WINDOW else join("", pieces)
 
 
 def _occurrences(pattern: Pattern, text: str, matches: Iterable[Found]) -> Iterator[Occurrence]:

@@ -19,6 +19,7 @@ from codemode.vm.iteration import NativeIterator, iterator_kind
 from codemode.vm.meter import METER, paced
 from codemode.vm.objects import MAX_ARRAY_LENGTH, JSObject
 from codemode.vm.regexps import REGEXP_PROTOTYPE
+from codemode.vm.strings import reserve_string
 from codemode.vm.values import MATCH, MATCH_ALL, NULL, SEARCH, SPLIT, Value, same_value
 
 _PROTOTYPE: Final = Builtin(REGEXP_PROTOTYPE)
@@ -55,7 +56,10 @@ def match(this: Value, subject: Value = None, *_: Value) -> Value:
         if "g" not in regexp.flags:
             return builtin_exec(regexp, text)
         regexp.props["lastIndex"] = 0.0
-        matches.extend(cut(text, *found.span()) for found in regexp.pattern.find_all(text))
+        reserve_string(len(text), text.isascii())
+        for found in regexp.pattern.find_all(text):
+            start, end = found.span()
+            matches.append(text[start:end])
     else:
         flags = to_string(get(regexp, "flags"))
         if "g" not in flags:
@@ -124,21 +128,22 @@ def _split(pattern: Pattern, text: str, limit: int) -> list[Value]:
         return [text] if limit and pattern.find(text) is None else []
     pieces: list[Value] = []
     engine = pattern.engine(text)
-    if len(text) <= engine.free_length and not engine.can_be_empty:
+    if len(text) <= engine.free_length and engine.repeats_natively:
         pieces += engine.bounded.split(text)
         return pieces[:limit]
+    reserve_string(len(text), text.isascii())
     last = 0
     for found in pattern.find_all(text):
         start, end = found.span()
         if end != last and start < len(text):
-            pieces.append(cut(text, last, start))
+            pieces.append(text[last:start])
             if pattern.tree.group_count:
                 pieces += pattern.captures(text, found)[1:]
             last = end
             if len(pieces) >= limit:
                 break
     else:
-        pieces.append(cut(text, last, len(text)))
+        pieces.append(text[last:])
     del pieces[limit:]
     return pieces
 

@@ -25,6 +25,10 @@ _SHORT_PIECES: Final = 512
 
 def _handler(this: Value, name: str, pattern: Value, symbol: Symbol) -> JSFunction | None:
     require_receiver(this, name)
+    if type(pattern) is JSRegExp and len(pattern.props) == 1 and pattern.proto is REGEXP_PROTOTYPE:
+        own = REGEXP_PROTOTYPE.props[symbol]
+        if type(own) is JSFunction and ("g" in pattern.pattern.flags or not name.endswith("All")):
+            return own
     if name.endswith("All") and is_regexp(pattern):
         flags = get(pattern, "flags")
         if flags is None or flags is NULL:
@@ -104,9 +108,14 @@ def _replace(this: Value, name: str, pattern: Value, replacement: Value) -> Valu
 
 @method("replace", 2)
 def replace(this: Value, pattern: Value = None, replacement: Value = None, *_: Value) -> Value:
-    if type(this) is str and type(pattern) is str and type(replacement) is str:
-        if len(this) + len(replacement) <= SHORT and "$" not in replacement:
-            return this.replace(pattern, replacement, 1)
+    if (
+        type(this) is str
+        and type(pattern) is str
+        and type(replacement) is str
+        and len(this) + len(replacement) <= SHORT
+        and "$" not in replacement
+    ):
+        return this.replace(pattern, replacement, 1)
     return _replace(this, "replace", pattern, replacement)
 
 

@@ -1,4 +1,4 @@
-"""Searching and cutting text of any length: one native call when it is short, and a window at a time otherwise."""
+"""Searching and cutting text of any length, a window at a time."""
 
 from __future__ import annotations
 

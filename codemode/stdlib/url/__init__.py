@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Final, NoReturn
+from functools import partial
+from typing import Final, NoReturn, TypeVar
 
 import ada_url
 
@@ -17,9 +19,13 @@ from codemode.vm.meter import checkpoint, reserve
 from codemode.vm.objects import JSObject
 from codemode.vm.strings import from_units
 from codemode.vm.values import NULL, Value
+from codemode.vm.worker import aside
 
-MAX_URL_LENGTH: Final = 2**19
-"""The parser cannot be paused, and this much takes it a few milliseconds."""
+T = TypeVar("T")
+
+MAX_URL_LENGTH: Final = 2**21
+_INLINE_LENGTH: Final = 512
+"""An international host name takes quadratic time."""
 _PARTS: Final = ("protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash")
 
 _PROTOTYPE: Final = Builtin(tag="URL")
@@ -55,22 +61,25 @@ class URL(JSObject):
             self.params.pairs = parse_query(self._parts["search"])
 
     def _write(self, name: str, text: str) -> None:
-        parsed = ada_url.URL(_for_parser(self._parts["href"]))
+        href = self._parts["href"]
+        parsed = _parse(href) or _refuse(href)
         with suppress(ValueError):  # A setter ignores what it cannot use.
-            setattr(parsed, name, _for_parser(text))
+            _call_parser(partial(setattr, parsed, name), text)
         self.adopt(parsed)
 
 
-def _for_parser(text: str) -> str:
-    if len(text) > MAX_URL_LENGTH:
+def _call_parser(function: Callable[..., T], *texts: str) -> T:
+    length = max(map(len, texts))
+    if length > MAX_URL_LENGTH:
         raise range_error(f"A URL may have at most {MAX_URL_LENGTH} characters")
     checkpoint()
-    return from_units(text)
+    call = partial(function, *map(from_units, texts))
+    return call() if length <= _INLINE_LENGTH else aside(call)
 
 
 def _parse(text: str, base: str | None = None) -> ada_url.URL | None:
     try:
-        return ada_url.URL(_for_parser(text), None if base is None else _for_parser(base))
+        return _call_parser(ada_url.URL, text) if base is None else _call_parser(ada_url.URL, text, base)
     except ValueError:
         return None
 

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache
-from importlib import import_module
 from threading import Lock, Thread
-from types import ModuleType
 from typing import Final, TypeVar
 
 from codemode.vm.meter import checkpoint, rest
@@ -31,14 +28,8 @@ def aside(work: Callable[[], T]) -> T:
         running.release()
 
     running.acquire()
-    Thread(target=run, name="codemode-regexp", daemon=True).start()
+    Thread(target=run, name="codemode-worker", daemon=True).start()
     while not running.acquire(timeout=_PATIENCE_SECONDS):
         rest()
     checkpoint()
     return outcome.result()
-
-
-@cache
-def regex_package() -> ModuleType:
-    """It takes tens of milliseconds to import, and most programs never need it."""
-    return aside(lambda: import_module("regex"))
