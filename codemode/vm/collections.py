@@ -25,8 +25,11 @@ def token(key: Value) -> object:
     """
     if type(key) is float:
         return key if key == key else ("NaN",)
-    if isinstance(key, int):
-        return (key,) if type(key) is bool else (hex(key),)
+    if type(key) is bool:
+        return (key,)
+    if type(key) is int:
+        reserve(key.bit_length() // 4)
+        return (hex(key),)
     return key.flatten() if type(key) is Rope else key
 
 

@@ -12,7 +12,6 @@ from codemode.vm.functions import JSFunction
 from codemode.vm.json_view import CopyView, Step
 from codemode.vm.json_writer import Writer
 from codemode.vm.meter import guarded, paced, reserve
-from codemode.vm.numbers import number_to_string
 from codemode.vm.objects import JSObject
 from codemode.vm.plain_data import VALUE_BYTES
 from codemode.vm.promises import Promise
@@ -24,7 +23,6 @@ MAX_DEPTH: Final = 200
 """The host's `json`, validators and `deepcopy` all recurse, on a stack that is already part used."""
 _MAX_BITS: Final = 14_000
 """Python refuses to print or to parse an integer of more than 4,300 digits."""
-_EXACT: Final = float(2**53)
 
 
 class _Crossing(CopyView):
@@ -87,7 +85,7 @@ class _Copier:
         if type(value) is str:
             return value if value.isascii() else from_units(value)
         if type(value) is float:
-            if value.is_integer() and -_EXACT <= value <= _EXACT:
+            if value.is_integer() and abs(value) <= 2**53:  # A larger one would come back as a BigInt.
                 return int(value)
             return value if value - value == 0.0 else None
         if isinstance(value, JSObject):
@@ -125,14 +123,9 @@ def copy_out(value: Value) -> Json:
     return _Copier().copy(None, "", value)
 
 
-def _spell(number: float) -> str:
-    """A whole number that is too large to be exact must not read as an `int`."""
-    return number_to_string(number) if -_EXACT <= number <= _EXACT else repr(number)
-
-
 def write_out(value: Value, budget: int | None) -> Output:
     """The program's result as compact JSON, of at most `budget` bytes. It throws as `copy_out` does."""
-    writer = Writer(_Crossing("result"), budget=budget, spell=_spell)
+    writer = Writer(_Crossing("result"), budget=budget)
     written = writer.text(value)
     text = "null" if written is None else written
     if budget is not None and len(encoded := text[: budget + 1].encode()) > budget:

@@ -15,6 +15,7 @@ from codemode.vm.conversions import to_number, to_string
 from codemode.vm.describing import clip
 from codemode.vm.errors import JSError
 from codemode.vm.functions import JSFunction
+from codemode.vm.iteration import is_plain_array
 from codemode.vm.meter import guarded, paced
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, new_object
 from codemode.vm.plain_data import Run, runs
@@ -25,6 +26,8 @@ Step: TypeAlias = "str | int"
 """A property's name, or an element's index."""
 
 _LONG: Final = 16
+_PATIENCE: Final = 4
+"""Arrays in a row that may turn out not to be plain before no more are tried."""
 _SHALLOW: Final = 64
 """Plain runs are taken only this far from the root, well within any view's limit on depth."""
 _MAX_SHAPE: Final = 128
@@ -41,12 +44,21 @@ class View:
 
     def __init__(self) -> None:
         self.ancestors: dict[JSObject, Step] = {}
+        self.inert = not self.replaces
+        """Whether all objects so far were plain, so that none of the program has run."""
+        self._patience = _PATIENCE
         self._shapes: dict[tuple[Key, ...], list[str]] = {}
 
     def resolve(self, holder: JSObject | None, step: Step, value: Value) -> Value:
         """What stands for `value`: never a box, a rope or a symbol. `None` leaves it out."""
-        if type(value) is JSObject and value.proto is OBJECT_PROTOTYPE and "toJSON" not in value.props:
+        if type(value) is JSObject:
+            if value.proto is OBJECT_PROTOTYPE and value.attributes is None and "toJSON" not in value.props:
+                return value
+        elif not isinstance(value, JSObject):
+            return unwrap(value)
+        elif is_plain_array(value):
             return value
+        self.inert = False
         return unwrap(call_to_json(step, value))
 
     def revisit(self, step: Step, value: JSObject) -> str:
@@ -59,11 +71,19 @@ class View:
     def elements(self, value: JSObject, start: int) -> Iterable[Value]:
         return _elements(value, start, length_of(value))
 
-    def plain_runs(self, value: JSObject) -> Iterator[Run]:
+    def plain_runs(self, value: JSObject) -> Iterable[Run]:
         """The start of a long array, for as far as it is plain data. `elements` gives the rest."""
         if type(value) is not JSArray or len(value.items) < _LONG:
-            return iter(())
-        return iter(()) if self.replaces or len(self.ancestors) > _SHALLOW else runs(value.items)
+            return ()
+        if self.replaces or not self._patience or len(self.ancestors) > _SHALLOW:
+            return ()
+        return self._runs(value.items)
+
+    def _runs(self, items: list[Value]) -> Iterator[Run]:
+        self._patience -= 1
+        for run in runs(items):
+            self._patience = _PATIENCE
+            yield run
 
     def record(self, value: JSObject) -> JSObject:
         """The object whose properties are written for `value`."""
@@ -75,7 +95,9 @@ class View:
         shape = tuple(record.props)
         keys = self._shapes.get(shape)
         if keys is None:
-            keys = record.enumerable_keys()
+            keys = [key for key in shape if type(key) is str and not key[:1].isdigit()]
+            if len(keys) < len(shape):
+                keys = record.enumerable_keys()
             if len(self._shapes) < _MAX_SHAPES:
                 self._shapes[shape] = keys
         return keys

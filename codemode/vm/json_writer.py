@@ -7,18 +7,21 @@ from collections.abc import Callable
 from json.encoder import JSONEncoder, encode_basestring
 from typing import Final
 
+from codemode.vm.errors import range_error
 from codemode.vm.json_view import Step, View
-from codemode.vm.meter import checkpoint, guarded, paced
+from codemode.vm.meter import checkpoint, guarded, paced, reserve
 from codemode.vm.numbers import bigint_to_string, number_to_string
 from codemode.vm.objects import JSObject
-from codemode.vm.strings import from_units, join, reserve_string
+from codemode.vm.strings import MAX_STRING_LENGTH, from_units, join
 from codemode.vm.values import NULL, Value
 
 _SHORT: Final = 256
 """A string this short is quoted with no thought of the meter."""
 _PIECES: Final = 256
-_STRETCH: Final = 16384
+_LONG_PIECE: Final = 1024
+_STRETCH: Final = 4096
 _MAX_LABELS: Final = 1024
+_MAX_KNOWN: Final = 4096
 _COMPACT: Final = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _HALF_PAIR: Final = re.compile("[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]")
 
@@ -42,12 +45,13 @@ class Writer:
         gap: str = "",
         budget: int | None = None,
         recode: Callable[[str], str] = from_units,
-        spell: Callable[[float], str] = number_to_string,
     ) -> None:
         self.whole = True
-        self._view, self._gap, self._budget, self._recode, self._spell = view, gap, budget, recode, spell
+        self._view, self._gap, self._budget, self._recode = view, gap, budget, recode
         self._colon = ": " if gap else ":"
         self._labels: dict[str, str] = {}
+        self._known: dict[tuple[JSObject, int], str] = {}
+        """Objects met before at a depth, with their text from the second time. Shared parts multiply fast."""
         self._pieces: list[str] = []
         self._written: list[str] = []
         self._length = 0
@@ -70,7 +74,7 @@ class Writer:
         elif type(value) is str:
             self._string(value)
         elif type(value) is float:
-            self._pieces.append(self._spell(value) if value - value == 0.0 else "null")
+            self._pieces.append(number_to_string(value) if value - value == 0.0 else "null")
         elif type(value) is int:
             self._pieces.append(bigint_to_string(value))
             self._flush()
@@ -80,7 +84,13 @@ class Writer:
     def _container(self, step: Step, value: JSObject, margin: str) -> None:
         view = self._view
         if value in view.ancestors:
+            view.inert = False  # What stands for a cycle depends on the way that led to it.
             return self._string(view.revisit(step, value))
+        known = self._known.get(place := (value, len(view.ancestors)))
+        if known and view.inert:
+            self._pieces.append(known)
+            return self._flush() if len(known) > _LONG_PIECE else None
+        flushes, start = len(self._written), len(self._pieces)
         view.ancestors[value] = step
         if len(margin) > _SHORT:
             self._flush()
@@ -91,6 +101,11 @@ class Writer:
         else:
             self._object(view.record(value), margin)
         del view.ancestors[value]
+        if known is None:
+            if len(self._known) < _MAX_KNOWN:
+                self._known[place] = ""
+        elif view.inert and len(self._written) == flushes:
+            self._known[place] = "".join(self._pieces[start:])
         return None
 
     def _array(self, array: JSObject, margin: str) -> None:
@@ -171,5 +186,7 @@ class Writer:
         self._length += len(text)
         if self._budget is not None and self._length > self._budget:
             raise _Full
-        reserve_string(len(text), text.isascii())
+        if self._length > MAX_STRING_LENGTH:
+            raise range_error("Invalid string length")
+        reserve(len(text))
         checkpoint()

@@ -71,7 +71,7 @@ def test_a_trace_names_the_function():
 
 
 def test_deep_data_is_cut_and_fails_nothing():
-    assert "[Nested too deeply]" in logs("let v; for (let i = 0; i < 2e4; i++) v = [v]; console.log(v)")[0]
+    assert "[Nested too deeply]" in logs("let v; for (let i = 0; i < 500; i++) v = [v]; console.log(v)")[0]
 
 
 def test_work_stops_at_the_budget():

@@ -104,6 +104,20 @@ def test_stringify(arguments, text):
     assert value(f"return [JSON.stringify({arguments})]") == [text]
 
 
+@pytest.mark.parametrize("gap", [0, 1])
+def test_shared_parts_are_written_as_if_they_were_copies(gap):
+    source = f"""
+        const shared = depth => {{ const part = depth && shared(depth - 1); return [part, {{ part }}] }}
+        const copied = depth => [depth && copied(depth - 1), {{ part: depth && copied(depth - 1) }}]
+        return JSON.stringify(shared(9), null, {gap}) === JSON.stringify(copied(9), null, {gap})"""
+    assert value(source) is True
+
+
+def test_a_shared_part_that_changes_meanwhile_is_written_afresh():
+    source = "const a = [0]; return JSON.stringify([a, a, a, { toJSON: () => a.push(1) }, a])"
+    assert value(source) == "[[0],[0],[0],2,[0,1]]"
+
+
 def test_a_bigint_that_no_tool_could_have_given_is_refused():
     assert "TypeError: Do not know how to serialize a BigInt" in error("JSON.stringify([1n])")["message"]
 
@@ -124,7 +138,7 @@ def test_a_text_of_many_windows_survives_a_round_trip():
     "source",
     [
         "JSON.parse('['.repeat(1e5) + ']'.repeat(1e5))",
-        "let v = []; for (let i = 0; i < 5e4; i++) v = [v]; JSON.stringify(v)",
+        "const deeper = () => ({ toJSON: () => [deeper()] }); JSON.stringify(deeper())",
         "JSON.stringify(1, () => [1])",
     ],
 )

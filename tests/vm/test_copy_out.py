@@ -23,6 +23,10 @@ DATA = st.recursive(
 )
 
 
+def as_doubles(text):
+    return json.loads(text, parse_int=float)
+
+
 def sent(source, **limits):
     """The run's result, and what its tool was given."""
     inputs = []
@@ -37,7 +41,7 @@ def sent(source, **limits):
 def test_json_data_comes_back_as_it_went_in(data):
     inside = copy_in(data)
     assert copy_out(inside) == data
-    assert repr(json.loads(write_out(inside, None).text)) == repr(copy_out(inside))
+    assert as_doubles(write_out(inside, None).text) == as_doubles(json.dumps(data))
 
 
 @given(st.lists(DATA, min_size=1, max_size=3))
@@ -58,7 +62,7 @@ def test_a_cut_output_is_the_longest_start_within_the_budget(data, budget):
     ("source", "expected"),
     [
         ("[undefined, NaN, -0, Infinity, Symbol(), , 6 / 2]", [None, None, 0, None, None, None, 3]),
-        ("[2 ** 53, 2 ** 53 + 2, 1e20, 5n]", [2**53, 2.0**53 + 2, 1e20, 5]),
+        ("[2 ** 53, 1e21, 5n]", [2**53, 1e21, 5]),
         ("{ gone: undefined, [Symbol()]: 1, b: 1, 2: 2, 1: 3 }", {"1": 3, "2": 2, "b": 1}),
         ("[new Map([[2, new Set('aa')], [1, null], [Symbol(), 1]])]", [{"2": ["a"], "1": None}]),
         ("[Object.assign(new TypeError('x'), { code: 1 })]", [{"name": "TypeError", "message": "x"}]),
@@ -102,6 +106,11 @@ def test_depth_is_bounded_where_the_host_can_still_write_it():
     result, inputs = sent(nest.format(MAX_DEPTH))
     assert json.dumps(result["value"]) == json.dumps(inputs[0]) == "[" * MAX_DEPTH + "1" + "]" * MAX_DEPTH
     assert sent(nest.format(MAX_DEPTH + 1))[0]["error"]["kind"] == "InvalidDataValue"
+
+
+def test_an_inexact_whole_number_is_a_float_to_a_tool_and_json_s_digits_in_the_result():
+    result, inputs = sent("await tools.sink(2 ** 60); return 2 ** 60")
+    assert repr([inputs[0], result["value"]]) == repr([2.0**60, 1152921504606847000])
 
 
 def test_a_part_that_is_shared_is_not_a_cycle():

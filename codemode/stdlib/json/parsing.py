@@ -13,13 +13,14 @@ from typing import Final, NoReturn
 
 from codemode.vm.arrays import JSArray
 from codemode.vm.copy_in import copy_in
-from codemode.vm.errors import Throw, syntax_error
+from codemode.vm.errors import Throw, range_error, syntax_error
 from codemode.vm.meter import checkpoint, guarded, reserve
 from codemode.vm.objects import JSObject, new_object
 from codemode.vm.strings import join, to_units
 from codemode.vm.values import NULL, Value
 
 WINDOW: Final = 32768
+MAX_DEPTH: Final = 2000
 _NATIVE_DEPTH: Final = 16
 """Each level that fails costs a window's scan, so past this many the scanner is not tried."""
 _MAX_NUMBER_LENGTH: Final = 2**20
@@ -97,6 +98,8 @@ class _Parser:
         return value
 
     def _container(self, opener: str, depth: int) -> JSObject:
+        if depth > MAX_DEPTH:
+            raise range_error(f"JSON is nested more than {MAX_DEPTH} levels deep at position {self._at}")
         made, closer = (JSArray([]), "]") if opener == "[" else (new_object({}), "}")
         self._at += 1
         if self.peek() != closer:

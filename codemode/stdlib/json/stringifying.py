@@ -19,10 +19,10 @@ from codemode.vm.values import Value
 
 class _Standard(View):
     def __init__(self, replacer: Value) -> None:
-        super().__init__()
         self._replacer = replacer if isinstance(replacer, JSFunction) else None
         self._allowed = _allowed_keys(replacer)
         self.replaces = self._replacer is not None or self._allowed is not None
+        super().__init__()
 
     def resolve(self, holder: JSObject | None, step: Step, value: Value) -> Value:
         if self._replacer is None:
@@ -55,7 +55,7 @@ def _allowed_keys(replacer: Value) -> list[str] | None:
 
 
 def _gap(given: Value) -> str:
-    gap = unwrap(given)
+    gap = None if given is None else unwrap(given)
     if type(gap) is float:
         return " " * min(to_integer(gap), 10)
     return gap[:10] if type(gap) is str else ""
