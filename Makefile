@@ -15,7 +15,7 @@ check: $(VENV)/.dev node
 	$(BIN)/pytest
 
 bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/peers.py --chart docs/peers.svg
 
 # The tests that run tsc and the reference MCP servers skip when these are missing, except in CI.
 node:

@@ -19,7 +19,9 @@ def name_of(page):
     return page.name
 
 
-@pytest.mark.parametrize("page", [each for each in PAGES if BLOCK.search(each.read_text("utf-8"))], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [each for each in PAGES if BLOCK.search(each.read_text("utf-8"))], ids=name_of
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     module, text = ModuleType("example"), page.read_text("utf-8")
     monkeypatch.setitem(sys.modules, "example", module)
