@@ -75,7 +75,8 @@ def classify(cause: Cause[object], tunnels: Classifier | None) -> Verdict:
 
 def classify_run(cause: Cause[object]) -> Tunnel | Aborted:
     """Decide what a host's `run` raises. Whatever could become an outcome has become one already."""
-    return Tunnel(cause.defects[0]) if cause.defects else Aborted(cause)
+    defects = Cause(map(Die, cause.defects))
+    return Tunnel(defects.to_exception()) if defects.reasons else Aborted(cause)
 
 
 def declare(cause: Cause[object], call: Invocation, runtime: Runtime) -> Cause[object]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final, assert_never
@@ -23,6 +22,7 @@ from codemode.execution.events import CallEnded, CallEvent, CallProgress, CallSt
 from codemode.execution.runtime import Runtime
 from codemode.execution.signals import Signal
 from codemode.tools import Invocation, Tool, ToolError
+from codemode.tools.context import LOG
 from codemode.tools.definition import Accepted
 from codemode.vm.protocol import Json
 from effect import (
@@ -44,8 +44,6 @@ from effect import (
 )
 
 CLEAN_UP_SECONDS: Final = 2.0
-
-LOG: Final = logging.getLogger("codemode")
 
 _INTERRUPTED: Final[Cause[object]] = Cause((Interrupt(),))
 _NO_PERMISSIONS: Final = "This tool needs a permission, and the host has no way to check one."
@@ -160,13 +158,17 @@ class Calls:
         call.end()
         del self._flying[call]
         if type(result) is Success and not call.defects:
+            for action in call.unchecked:
+                LOG.warning(
+                    "Tool %s never awaited require(%r), so it was not checked", call.tool.path, action
+                )
             attachments = tuple(call.attachments)
             ended = CallEnded(
                 call.id, call.parent_id, call.tool.path, "ok", result.unwrap(), attachments=attachments
             )
         else:
             own = result.failure() if isinstance(result, Failure) else Cause()
-            ended = self._failed(call, Cause(map(Die, call.defects)) + own)
+            ended = self._failed(call, Cause(map(Die, [*call.defects, *call.raised])) + own)
         self._dropped.discard(call)
         self._waiting.discard(call)
         self._tell(ended)

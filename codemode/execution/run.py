@@ -13,13 +13,14 @@ from codemode.diagnostics import Diagnostic
 from codemode.execution import limits
 from codemode.execution.admission import accept, unknown_tool
 from codemode.execution.boundary import Aborted, Tunnel
-from codemode.execution.calls import LOG, Calls
+from codemode.execution.calls import Calls
 from codemode.execution.events import CallEnded
 from codemode.execution.outcome import CallRecord, Outcome, conclude
 from codemode.execution.runtime import Runtime
 from codemode.execution.timekeeping import Timekeeper
 from codemode.stdlib import LIBRARY
 from codemode.tools import Attachment, Invocation
+from codemode.tools.context import LOG
 from codemode.vm import Machine, step
 from codemode.vm.protocol import Answer, Busy, Call, Done, Idle, Refusal, Search, Thrown, Wake
 from effect import (

@@ -186,10 +186,15 @@ class SchemaWriter:
 
     def _model(self, model: Any) -> Schema:
         """Pydantic writes the schema. Its definitions get a suffix if ours already use their names."""
+        from pydantic import PydanticUserError
+
         self.classes.add(model)
         mode, suffix = "validation" if self._input else "serialization", ""
         while True:
-            schema = model.model_json_schema(mode=mode, ref_template=f"#/$defs/{{model}}{suffix}")
+            try:
+                schema = model.model_json_schema(mode=mode, ref_template=f"#/$defs/{{model}}{suffix}")
+            except PydanticUserError as error:
+                raise NoSchema(f"{_name(model)} has no JSON schema: {error.message}") from error
             found = {name + suffix: self._close(each) for name, each in schema.pop("$defs", {}).items()}
             if all(self._definitions.get(name, each) == each for name, each in found.items()):
                 self._definitions |= found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
@@ -16,13 +17,15 @@ from returns.result import Failure
 
 from codemode.tools.errors import ToolError, message_of
 from codemode.vm.protocol import Json
-from effect import Cause, Effect, Exit, run, succeed, suspend, sync, to_result, using
+from effect import Cause, Effect, Exit, blocking, die, run, succeed, suspend, sync, to_result, using
 
 if TYPE_CHECKING:
     from codemode.tools.definition import Tool
 
 A = TypeVar("A")
 E = TypeVar("E")
+
+LOG: Final = logging.getLogger("codemode")
 
 _CURRENT: Final[ContextVar[Invocation | None]] = ContextVar("invocation", default=None)
 
@@ -65,6 +68,10 @@ class Invocation:
         self.defects: list[object] = []
         self.refusals: list[object] = []
         """Typed failures of `require` that had to be raised. They stay typed if the handler lets them out."""
+        self.raised: list[BaseException] = []
+        """What the handler's thread raised, which the call's fiber may be interrupted too soon to see."""
+        self.unchecked: set[str] = set()
+        """Actions whose `require` was made and never run, as when an `await` is forgotten."""
         self.waits = 0
         self.ended = False
         self._caller = caller
@@ -84,6 +91,30 @@ class Invocation:
         self.ended = True
         for future in self._blocked:
             future.cancel()
+
+    def on_thread(self, work: Callable[[], Effect[A, E]]) -> Effect[A, E]:
+        """Do `work` on a thread. It may be abandoned at any moment, and what it raises is still not lost."""
+
+        def attempt() -> Effect[A, E]:
+            try:
+                return work()
+            except (Exception, asyncio.CancelledError) as raised:
+                self.raised.append(raised)
+                expected = isinstance(raised, (ToolError, asyncio.CancelledError, *self.tool.raises))
+                if (
+                    self.ended
+                    and not expected
+                    and not any(raised is each for each in self.defects + self.refusals)
+                ):
+                    LOG.error(
+                        "Tool %s failed after it was abandoned (call %s)",
+                        self.tool.path,
+                        self.id,
+                        exc_info=raised,
+                    )
+                return die(raised)
+
+        return blocking(attempt).bind(lambda effect: effect)
 
     def record(self, defect: object) -> None:
         """Make `defect` part of this call's cause, whatever its handler goes on to do."""
@@ -106,7 +137,12 @@ class Invocation:
         return using(self.waiting_for_person, lambda _: effect)
 
     def require(self, action: str, resources: Sequence[str]) -> Requirement:
-        check = suspend(lambda: self._caller.require(self, action, resources)).tap_cause(self._record_all)
+        def begin() -> Effect[None, object]:
+            self.unchecked.discard(action)
+            return self._caller.require(self, action, resources)
+
+        self.unchecked.add(action)
+        check = suspend(begin).tap_cause(self._record_all)
         if get_ident() != self._thread and not self.tool.runner.is_deferred:
             # A plain function cannot await, and must not go on unchecked.
             self._raise_unless_allowed(self._block_on(check))
@@ -120,7 +156,10 @@ class Invocation:
         self._blocked.append(future)
         if self.ended:  # It ended just now, and `end` may have missed this future.
             future.cancel()
-        return future.result()
+        try:
+            return future.result()
+        except concurrent.futures.CancelledError:  # An `Exception`, which a handler might take for a refusal.
+            raise asyncio.CancelledError from None
 
     def _record_all(self, cause: Cause[object]) -> Effect[object]:
         return sync(lambda: list(map(self.record, cause.defects)))

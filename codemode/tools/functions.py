@@ -7,8 +7,9 @@ from collections import abc
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import SimpleNamespace
-from typing import Annotated, Any, Final, Unpack, get_args
+from typing import Annotated, Any, Final, Never, Union, Unpack, get_args
 
+from returns.io import IOFailure
 from returns.result import Failure, Result, Success
 from typing_extensions import get_type_hints
 
@@ -36,7 +37,7 @@ class FunctionTool(Tool):
         plain = _innermost(function)
         self._name(getattr(plain, "__name__", "") if path is None else path)
         try:
-            signature = inspect.signature(function)
+            signature = _signature(function)
             hints = _hints(plain, signature, namespace)
             self._context_names = [name for name in signature.parameters if _is_context(hints.get(name))]
             fields = [
@@ -81,16 +82,25 @@ def _innermost(function: Callable[..., object]) -> Callable[..., object]:
     return _innermost(function.func) if isinstance(function, partial) else function
 
 
+def _signature(function: Callable[..., object]) -> inspect.Signature:
+    """Without the keywords that a `partial` has bound: they are the host's, such as a tenant or a key."""
+    signature, bound = inspect.signature(function), getattr(function, "keywords", ())
+    return signature.replace(
+        parameters=[each for each in signature.parameters.values() if each.name not in bound]
+    )
+
+
 def _hints(function: object, signature: inspect.Signature, namespace: Namespace) -> dict[str, Annotation]:
     written = {name: each.annotation for name, each in signature.parameters.items()}
     written["return"] = signature.return_annotation
     scope = getattr(function, "__globals__", None) or getattr(type(function).__call__, "__globals__", {})
+    names = {"ToolContext": ToolContext, **namespace}  # A linter moves its import under TYPE_CHECKING.
     hints: dict[str, Annotation] = {}
     for name, annotation in written.items():
         if annotation is not signature.empty:
             holder = SimpleNamespace(__annotations__={name: annotation})
             try:
-                hints |= get_type_hints(holder, scope, dict(namespace), include_extras=True)
+                hints |= get_type_hints(holder, scope, names, include_extras=True)
             except (NameError, AttributeError, SyntaxError) as error:
                 raise NoSchema(f"{name}: {annotation!r} cannot be resolved: {error}") from error
     return hints
@@ -121,6 +131,10 @@ def _value_of(annotation: Annotation, namespace: Namespace) -> Annotation:
         and (inner := _value_of(whole := expand(annotation, namespace), namespace)) != whole
     ):
         return inner
+    if is_union(annotation):
+        return Union[tuple(_value_of(each, namespace) for each in arguments)]  # noqa: UP007
+    if origin in (Failure, IOFailure):
+        return Never
     if not isinstance(origin, type) or is_record(origin):
         return annotation
     position = _VALUE_POSITION.get(origin)

@@ -5,16 +5,19 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, Final, Never
+from functools import cached_property, partial
+from typing import Any, Final, Never, TypeAlias
 
 from returns.io import IO, IOResult
 from returns.primitives.container import BaseContainer
 from returns.result import Result
 from returns.unsafe import unsafe_perform_io
 
+from codemode.tools.context import Invocation
 from codemode.vm.protocol import Json
-from effect import Cause, Effect, blocking, fail, fail_cause, from_async, from_result, succeed, suspend
+from effect import Cause, Effect, fail, fail_cause, from_async, from_result, succeed, suspend
+
+Copy: TypeAlias = Callable[[object], Effect[Json, object]]
 
 _PLAIN: Final = frozenset({type(None), bool, int, float, str, list, dict})
 _DEFERRED: Final = re.compile(
@@ -39,37 +42,34 @@ class Runner:
         """Whether it says that it only describes its work, and returns that to be run."""
         return bool(_DEFERRED.match(str(getattr(self._function, "__annotations__", {}).get("return"))))
 
-    def run(
-        self, call: Callable[[], object], copy: Callable[[object], Effect[Json, object]]
-    ) -> Effect[Json, object]:
+    def run(self, call: Invocation, start: Callable[[], object], copy: Copy) -> Effect[Json, object]:
         """`copy` gets the value the moment it exists, before another call can change it."""
-
-        def finish(returned: object) -> Effect[Json, object]:
-            if type(returned) in _PLAIN:
-                return copy(returned)
-            if isinstance(returned, Effect):
-                return returned.bind(finish)
-            if inspect.isawaitable(returned):
-                return wait(lambda: returned)
-            if isinstance(returned, BaseContainer):
-                return _open(returned).bind(finish)
-            return copy(returned)
-
-        def wait(start: Callable[[], Any]) -> Effect[Json, object]:
-            async def awaited() -> Effect[Json, object]:
-                return finish(await start())
-
-            return from_async(awaited).bind(_itself)
-
         if self._is_async:
-            return wait(call)
+            return _wait(copy, start)
         if self._is_gen:
-            return suspend(lambda: finish(call()))
-        return blocking(lambda: finish(call())).bind(_itself)
+            return suspend(lambda: _finish(copy, start()))
+        return call.on_thread(lambda: _finish(copy, start()))
 
 
-def _itself(effect: Effect[Json, object]) -> Effect[Json, object]:
-    return effect
+def _finish(copy: Copy, returned: object) -> Effect[Json, object]:
+    if type(returned) in _PLAIN:
+        return copy(returned)
+    if isinstance(returned, Effect):
+        return returned.bind(partial(_finish, copy))
+    if inspect.isawaitable(returned):
+        return _wait(copy, lambda: returned)
+    if isinstance(returned, BaseContainer):
+        return _open(returned).bind(partial(_finish, copy))
+    return copy(returned)
+
+
+def _wait(copy: Copy, start: Callable[[], Any]) -> Effect[Json, object]:
+    """`start` gives an awaitable."""
+
+    async def awaited() -> Effect[Json, object]:
+        return _finish(copy, await start())
+
+    return from_async(awaited).bind(lambda effect: effect)
 
 
 def _open(container: BaseContainer) -> Effect[object, object]:

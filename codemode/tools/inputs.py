@@ -19,7 +19,16 @@ from typing_extensions import ReadOnly
 
 from codemode.tools.annotations import SchemaWriter, expand, is_alias, is_union
 from codemode.tools.encoding import Encoder
-from codemode.tools.records import Annotation, Field, Namespace, fields_of, is_model, is_record, origin_of
+from codemode.tools.records import (
+    Annotation,
+    Field,
+    Namespace,
+    fields_of,
+    is_model,
+    is_named_tuple,
+    is_record,
+    origin_of,
+)
 from codemode.tools.schemas import Checker, Misfit, quote
 
 Hook: TypeAlias = Callable[[Any, Annotation], object]
@@ -73,6 +82,7 @@ class InputReader:
             (is_alias, lambda each: self._later(expand(each, namespace))),
             (is_model, lambda model: _unary(lambda data: _validate(model, data))),
             (is_record, self._record),
+            (lambda each: is_named_tuple(origin_of(each)), self._named_tuple),
             (is_union, self._union),
         ]
         for applies, factory in factories:
@@ -112,6 +122,11 @@ class InputReader:
             self.keywords(fields_of(annotation, self._namespace)),
         )
         return lambda data, _: cls(**read(data))
+
+    def _named_tuple(self, annotation: Annotation) -> Hook:
+        fields = fields_of(annotation, self._namespace)
+        cls, read, names = origin_of(annotation), self.keywords(fields), [field.name for field in fields]
+        return lambda data, _: cls(**read(dict(zip(names, data, strict=True))))
 
     def _union(self, annotation: Annotation) -> Hook:
         """The first member that takes the data. cattrs alone tells only some members apart."""

@@ -106,7 +106,7 @@ class _Writer:
         return self._refer("#", 0)
 
     def _write(self, schema: object, depth: int) -> Type:
-        if schema is False:
+        if schema is False or schema == {"not": {}}:
             return NEVER
         if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
             return UNKNOWN

@@ -1,0 +1,132 @@
+"""A tool's output crosses as a copy, in exact JSON types."""
+
+import asyncio
+import collections
+import enum
+import sqlite3
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from uuid import UUID
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from codemode import CodeMode, Tool
+from codemode.tools.encoding import Encoder
+from codemode.tools.outputs import PIECE_LENGTH, copy_output
+from effect import run, run_sync, to_result
+
+
+class Level(enum.IntEnum):
+    HIGH = 3
+
+
+class Name(str):
+    pass
+
+
+def copied(value):
+    return to_result(run_sync(copy_output(Encoder(), value))).unwrap()
+
+
+def outcome(value, source="return await tools.it()"):
+    return CodeMode([Tool("it", lambda _: value)]).run_sync(source)
+
+
+SCALARS = (
+    st.none()
+    | st.booleans()
+    | st.integers(-(2**65), 2**65)
+    | st.text('a"é😀\0')
+    | st.sampled_from(
+        [Level.HIGH, Name("n"), UUID(int=1), date(2025, 1, 2), datetime(2025, 1, 2, tzinfo=UTC)]
+    )
+)
+VALUES = st.recursive(
+    SCALARS | st.floats() | st.binary() | st.just(Decimal("2.50")),
+    lambda inner: (
+        st.lists(inner) | st.tuples(inner) | st.dictionaries(SCALARS, inner) | st.frozensets(SCALARS)
+    ),
+    max_leaves=10,
+)
+
+
+@given(VALUES)
+def test_native_pass_agrees_with_the_general_one(value):
+    assert repr(copied(value)) == repr(Encoder().walk(value))
+
+
+def test_what_json_lacks_follows_its_rules():
+    reordered = collections.OrderedDict(a=1, b=2)
+    reordered.move_to_end("a")
+    value = [float("nan"), (1, 2), {1: None}, "half \ud83d", 2**70, reordered]
+    assert repr(outcome(value).value) == repr(
+        [None, [1, 2], {"1": None}, "half \ufffd", 2**70, {"b": 2, "a": 1}]
+    )
+
+
+def test_database_rows_are_objects():
+    connection = sqlite3.connect(":memory:")
+    connection.row_factory = sqlite3.Row
+    rows = connection.execute("select 1 as id").fetchall()
+    connection.close()
+    assert outcome(rows).value == [{"id": 1}]
+
+
+LONG = [{"id": id} for id in range(2 * PIECE_LENGTH + 1)]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [LONG, {"data": {"rows": LONG}, "total": 1}, {str(row["id"]): row for row in LONG}, [*LONG, 2**70]],
+    ids=["list", "envelope", "dict", "with a large integer"],
+)
+async def test_long_output_is_restored_whole_over_several_turns(value):
+    running, turns = asyncio.ensure_future(run(copy_output(Encoder(), value))), 0
+    while not running.done():
+        await asyncio.sleep(0)
+        turns += 1
+    assert (to_result(running.result()).unwrap(), turns > 3) == (value, True)
+
+
+def cyclic():
+    loop = {"next": []}
+    loop["next"].append(loop)
+    return loop
+
+
+def deep():
+    value = []
+    for _ in range(5000):
+        value = [value]
+    return value
+
+
+@pytest.mark.parametrize(
+    ("value", "says"),
+    [
+        (cyclic(), "output.next[0]: it contains itself"),
+        ({"a b": [print]}, 'output["a b"][0]: a value of type builtin_function_or_method'),
+        ({"rows": [*LONG, object()]}, f"output.rows[{len(LONG)}]"),
+        ({(1, 2): 3}, "a tuple cannot be a key"),
+        (deep(), "nested too deeply"),
+    ],
+    ids=["cycle", "function", "late in a long list", "key", "deep"],
+)
+def test_output_that_is_not_data_is_refused_with_its_path(value, says):
+    refused = outcome(value)
+    assert (refused.error.kind, refused.tool_calls) == ("InvalidToolOutput", (("it", "failed"),))
+    assert says in refused.error.message
+
+
+async def test_output_is_copied_the_moment_it_is_returned():
+    shared = []
+
+    async def add(item):
+        shared.append(item)
+        return shared
+
+    source = "const lists = await Promise.all([tools.add(1), tools.add(2)]); lists[1].push(3); return lists"
+    assert (await CodeMode([Tool("add", add)]).run(source)).value == [[1], [1, 2, 3]]
+    assert shared == [1, 2]
