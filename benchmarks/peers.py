@@ -91,9 +91,11 @@ def median_program() -> tuple[float, float]:
 
 
 def first_run() -> tuple[float, float]:
+    """With bytecode cached on both sides, as it is after an install."""
+
     def in_new_process(code: str) -> float:
         script = f"import time; start = time.perf_counter(); {code}; print(time.perf_counter() - start)"
-        return 1000 * float(subprocess.check_output([sys.executable, "-c", script]))
+        return 1000 * float(subprocess.check_output([sys.executable, "-E", "-c", script]))
 
     ours = "import codemode; assert codemode.CodeMode([]).run_sync('return 1 + 1').value == 2"
     rounds = [

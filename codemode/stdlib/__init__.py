@@ -80,7 +80,4 @@ class _Library(Mapping[str, Value]):
 LIBRARY: Final[Mapping[str, Value]] = _Library()
 
 for _module in _ALWAYS:
-    try:  # TEMPORARY until every module has landed
-        import_module(f"{__name__}.{_module}")
-    except ModuleNotFoundError:
-        pass
+    import_module(f"{__name__}.{_module}")

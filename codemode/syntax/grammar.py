@@ -12,6 +12,7 @@ from codemode.syntax.reader import MAX_DEPTH, TOO_DEEP, Guard, Refused
 
 _LANGUAGE: Final = Language(tree_sitter_typescript.language_typescript())
 _CHUNK: Final = 512
+_UNCLOSED: Final = b"/@"
 
 _OPENING_FENCE: Final = re.compile(
     rb"\s*+(`{3,}+|~{3,}+)(?:[ \t]*+[\w+#-]*+[^`\n]*+\n|(?:typescript|javascript|ts|js)\b)?"
@@ -29,7 +30,7 @@ _STUMBLES: Final = (
 
 _POSITION: Final = re.compile(r"process version:.* row:(\d+), col:(\d+)")
 _GAP: Final = re.compile(rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+")
-_TOKEN: Final = re.compile(r"[\w$]+|/\*|=>|\.\.\.|[-+*/%&|^<>=!?]+|.", re.DOTALL)
+_TOKEN: Final = re.compile(r"[\w$]+|=>|\.\.\.|[-+*/%&|^<>=!?]+|.", re.DOTALL)
 
 
 def shadow_of(source: str, guard: Guard) -> bytearray:
@@ -48,6 +49,9 @@ def shadow_of(source: str, guard: Guard) -> bytearray:
         if shadow.endswith(mark, start, end):
             end = len(shadow[:end].rstrip(mark[:1]))
         shadow[:start], shadow[end:] = b" " * start, b" " * (len(shadow) - end)
+    # tree-sitter would search the rest of the text again for the end of each comment that has none.
+    closed = shadow.rfind(b"*/") + 1
+    shadow[closed:] = shadow[closed:].replace(b"/*", _UNCLOSED)
     if _RARE_LINE_END.search(source):
         root = _parse(shadow, guard)
         for found in _RARE_LINE_END.finditer(source):
@@ -61,6 +65,8 @@ def tree_of(source: str, shadow: bytearray, guard: Guard) -> Node:
     """The tree of a program that the grammar accepts."""
     root = _parse(shadow, guard)
     while root.has_error:
+        if sum(map(shadow.count, b"([{")) - sum(map(shadow.count, b")]}")) > 8 * MAX_DEPTH:
+            raise Refused(TOO_DEEP, 0, "SourceLimitExceeded")
         valid = _first_fault(root, shadow, guard)
         if not _disguise(shadow, valid):
             raise _syntax_error(source, shadow, valid)
@@ -115,18 +121,15 @@ def _first_fault(root: Node, shadow: bytearray, guard: Guard) -> int:
 def _syntax_error(source: str, shadow: bytearray, valid: int) -> Refused:
     gap = _GAP.match(shadow, valid)
     at = gap.end() if gap else valid
-    if sum(shadow.count(mark, 0, at) for mark in b"([{") > 8 * MAX_DEPTH + sum(
-        shadow.count(mark, 0, at) for mark in b")]}"
-    ):
-        return Refused(TOO_DEEP, at, "SourceLimitExceeded")
     line = shadow[shadow.rfind(b"\n", 0, valid) + 1 : valid]
-    if (at == len(shadow) or b"\n" in shadow[valid:at]) and (line.count(b'"') % 2 or line.count(b"'") % 2):
+    if re.search(rb"(?:^|\s)" + _UNCLOSED, line + shadow[valid : at + 2]):
+        problem, at = "A comment is not closed with */", valid
+    elif (at == len(shadow) or b"\n" in shadow[valid:at]) and (line.count(b'"') % 2 or line.count(b"'") % 2):
         problem, at = "A string is not closed on its line; use \\n or a `template` for a line break", valid
     elif at == len(shadow):
         problem, at = "Unexpected end of input: a bracket, a template or an expression is not finished", valid
     else:
         found = _TOKEN.match(source, at)
-        token = found[0][:40] if found else ""
-        problem = "A comment is not closed with */" if token == "/*" else f"Unexpected token '{token}'"
+        problem = f"Unexpected token '{found[0][:40] if found else ''}'"
     start = max(source.rfind("\n", 0, at) + 1, at - 60)
     return Refused(f"{problem}, in: {source[start : at + 40].partition(chr(10))[0].strip()}", at)
