@@ -1,6 +1,6 @@
 """Many sessions at once, and one long session: `python benchmarks/sessions.py`.
 
-Times are of the processor, so that a busy machine changes them little. Each ratio is to a peer in the same run.
+Times are the processor's, not the clock's. Each ratio is to a peer in the same run.
 """
 
 import asyncio
@@ -9,7 +9,6 @@ import sqlite3
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, contextmanager
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from time import process_time
@@ -74,23 +73,26 @@ async def at_once(store: Store) -> None:
     await asyncio.gather(*(play(Session(Clerk(), TOOLBOX, store=store)) for _ in range(SESSIONS)))
     together = process_time() - start
     print(
-        f"  {SESSIONS} sessions at once: {together * 1000:.0f} ms, {together / in_turn:.2f}x one after another, "
+        f"  {SESSIONS} sessions at once: {together * 1000:.0f} ms, "
+        f"{together / in_turn:.2f}x one after another, "
         f"{together / bare:.1f}x their programs with no session"
     )
 
 
+async def timed(session: Session) -> float:
+    start = process_time()
+    await play(session)
+    return process_time() - start
+
+
 async def long_session(store: Store) -> None:
-    session, clock = Session(Clerk(), TOOLBOX, store=store, id="long"), [process_time()]
-    seq = 0
-    while seq < EVENTS:
-        seq = await play(session)
-        clock.append(process_time())
-    turns = [after - before for before, after in pairwise(clock)]
-    first, last = median(turns[: len(turns) // 10]), median(turns[-len(turns) // 10 :])
-    print(
-        f"  one session of {seq:,} events: a turn takes {first * 1000:.2f} ms in the first tenth "
-        f"and {last * 1000:.2f} ms in the last, {last / first:.2f}x"
-    )
+    session = Session(Clerk(), TOOLBOX, store=store, id="long")
+    while await play(session) < EVENTS:
+        pass
+    # In alternation, so that the machine's changes of pace fall on both alike.
+    pairs = [(await timed(session), await timed(Session(Clerk(), TOOLBOX, store=store))) for _ in range(100)]
+    late, first = map(median, zip(*pairs, strict=True))
+    print(f"  a turn after {EVENTS:,} events: {late * 1000:.2f} ms, {late / first:.2f}x a session's first")
 
 
 def reopening(store: SqliteStore, path: Path) -> None:
@@ -102,9 +104,7 @@ def reopening(store: SqliteStore, path: Path) -> None:
     start = process_time()
     assert Session(Clerk(), TOOLBOX, store=store, id="long").messages
     reopened = process_time() - start
-    print(
-        f"  reopening it: {reopened * 1000:.0f} ms, {reopened / bare:.1f}x reading its {len(rows):,} rows as JSON"
-    )
+    print(f"  reopening it: {reopened * 1000:.0f} ms, {reopened / bare:.1f}x loading its {len(rows):,} rows")
 
 
 @contextmanager

@@ -137,6 +137,9 @@ class Calls:
         (self._waiting.add if call.waits else self._waiting.discard)(call)
         self.changed.notify()
 
+    def is_halted(self) -> bool:
+        return self._runtime.halted is not None and self._runtime.halted()
+
     def _perform(self, call: Invocation, accepted: Accepted) -> Effect[Json, object]:
         call.enter()
         if self._runtime.guard is None:

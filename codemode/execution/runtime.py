@@ -25,7 +25,7 @@ class Runtime:
 
     `guard` runs between a call's validation and its handler. `require` stands behind `ToolContext.require`.
     `raises` adds to every tool's own. `map_failure` is given each typed failure that is not a `ToolError`,
-    and makes it visible by returning one.
+    and makes it visible by returning one. Once `halted` is true, no handler begins.
     """
 
     catalog: Catalog
@@ -37,6 +37,7 @@ class Runtime:
     raises: tuple[type[Exception], ...] = ()
     map_failure: Callable[[object], object] | None = None
     session: str | None = None
+    halted: Callable[[], bool] | None = None
 
     def instructions(self, max_tokens: int = DEFAULT_MAX_TOKENS) -> str:
         return self.catalog.instructions(max_tokens, describe_limits(self.limits))

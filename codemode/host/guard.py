@@ -21,6 +21,7 @@ class Caller(NamedTuple):
     session: str
     context: object
     observe: Observer | None
+    halted: Callable[[], bool] | None = None
 
 
 class Guard:

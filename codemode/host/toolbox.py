@@ -125,12 +125,16 @@ class Toolbox:
         session: str | None = None,
         context: object = None,
         observe: Observer | None = None,
+        halted: Callable[[], bool] | None = None,
     ) -> Effect[Result, ToolError]:
-        """Run a model's call. Any typed failure becomes a `ToolError`; defects and interrupts stay so."""
+        """Run a model's call. Any typed failure becomes a `ToolError`; defects and interrupts stay so.
+
+        Once `halted()` is true, as after a sibling's decline, a handler that has not begun is interrupted.
+        """
         check_callback("observe", observe)
 
         def dispatch(session: str) -> Effect[Result, ToolError]:
-            caller = Caller(session, context, observe)
+            caller = Caller(session, context, observe, halted)
             call_id = id or f"call_{secrets.token_hex(6)}"
             if name != EXECUTE:
                 return self._call_direct(name, input, call_id, caller)
@@ -169,6 +173,7 @@ class Toolbox:
             raises=self._raises,
             map_failure=as_tool_error,
             session=caller.session,
+            halted=caller.halted,
         )
 
     def _in_session(self, session: str | None, body: Callable[[str], Effect[A, E]]) -> Effect[A, E]:

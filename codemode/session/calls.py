@@ -61,7 +61,13 @@ class Calls:
     def _call(self, id: str, name: str, given: Json) -> Effect[Result, ToolError]:
         observe = partial(self._guarded, self._observe, id)
         return self._toolbox.call(
-            name, given, id=id, session=self._journal.session, context=self._context, observe=observe
+            name,
+            given,
+            id=id,
+            session=self._journal.session,
+            context=self._context,
+            observe=observe,
+            halted=lambda: self.halted.done,
         )
 
     def _how_to_call(self, name: str, problem: str) -> str:

@@ -1,5 +1,7 @@
 """Decides how a turn ends when one of its steps is cut short."""
 
+from typing import TypeAlias
+
 import attrs
 
 from codemode.session import events as e
@@ -8,6 +10,8 @@ from codemode.session.settlement import Settlement
 from codemode.session.store import StoreError
 from effect import Cause, Die, Fail
 
+Fault: TypeAlias = tuple[Fail[StoreError] | Die, ...]
+
 
 @attrs.frozen
 class Conclusion:
@@ -15,7 +19,7 @@ class Conclusion:
 
     ending: e.Ending
     error: e.Error
-    fault: tuple[Fail[StoreError] | Die, ...] = ()
+    fault: Fault = ()
 
 
 DECLINED = Conclusion(e.ExecutionInterrupted("declined"), e.Error("aborted", "The user declined a call."))
@@ -31,7 +35,7 @@ CRASHED = Conclusion(
 def conclude(cause: Cause[ModelError | StoreError], settlement: Settlement) -> Conclusion:
     """`cause` is what befell the step itself, and is empty if only its calls stopped it."""
     refusals = [Fail(error) for error in cause.failures if isinstance(error, StoreError)]
-    fault = (
+    fault: Fault = (
         *refusals[
             :1
         ],  # A store that refuses one event also refuses the endings of the calls that this aborts.

@@ -232,7 +232,7 @@ def _converter() -> cattrs.Converter:
 
 def _is_json(annotation: object) -> bool:
     """`Json` is recursive, so it is known by its shape: no other union here has a `dict` in it."""
-    return dict in map(get_origin, get_args(annotation))
+    return any(get_origin(member) is dict for member in get_args(annotation))
 
 
 def _camel_case(name: str) -> str:

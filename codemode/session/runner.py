@@ -32,10 +32,11 @@ class Runner:
 
     def turn(self, text: str, context: object, cancelled: Deferred[None]) -> Effect[e.Ending, StoreError]:
         """Only a step's work can be interrupted, so whatever has begun in the log is also ended there."""
-        cancellation = cancelled.wait().then(interrupt())
-        return mask(
-            lambda restore: self._steps(text, context, lambda work: restore(race(cancellation, work)))
-        )
+
+        def cancellable(work: Work) -> Work:
+            return interrupt() if cancelled.done else race(cancelled.wait().then(interrupt()), work)
+
+        return mask(lambda restore: self._steps(text, context, lambda work: restore(cancellable(work))))
 
     @gen
     def _steps(
@@ -51,7 +52,8 @@ class Runner:
             cause += calls.cause
             settlement = classify_tool_exits(calls.exits)
             if cause.reasons or settlement.verdict != "proceed":
-                return (yield from self._end(conclude(cause, settlement), step.finish and step.finish.usage))
+                usage = step.finish.usage if step.finish else None
+                return (yield from self._end(conclude(cause, settlement), usage))
             finish = step.finish or Finish("tool-calls" if calls.exits else "stop")
             ended = e.StepEnded(finish.reason, finish.usage)
             yield from journal.record(*journal.unsettled.closing_step(ABORTED, ended))

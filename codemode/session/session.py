@@ -13,12 +13,12 @@ from codemode.session.runner import Runner
 from codemode.session.state import SessionState
 from codemode.session.store import MemoryStore, SessionBusyError, Store, StoreError
 from codemode.session.turn import Turn, watch
-from effect import Backoff, Deferred, Effect, acquire_release, attempt, fail, suspend
+from effect import Backoff, Deferred, Effect, acquire_release, attempt, fail, suspend, sync
 
 RETRY_DELAYS = Backoff(retries=4, initial=1, jitter=0.25)
 
 
-class _Running(NamedTuple):
+class _Sent(NamedTuple):
     cancelled: Deferred[None]
     ended: Deferred[None]
 
@@ -56,7 +56,8 @@ class Session:
         self._journal = Journal(MemoryStore() if store is None else store, id or f"ses_{uuid4().hex}")
         self._runner = Runner(self._journal, model, toolbox, system, max_steps, retry_delays)
         self._state = SessionState()
-        self._running: _Running | None = None
+        self._running: _Sent | None = None
+        self._sent: set[_Sent] = set()  # The running turn, and any that has not yet had its chance to begin.
 
     @property
     def id(self) -> str:
@@ -86,8 +87,8 @@ class Session:
 
     def cancel(self) -> None:
         """Ask the running turn, if there is one, to abort its calls and end. This does not wait."""
-        if (running := self._running) is not None:
-            running.cancelled.succeed(None)
+        for turn in tuple(self._sent):
+            turn.cancelled.succeed(None)
 
     def events(self, after: int = 0, *, follow: bool = False) -> AsyncIterator[Event]:
         """The events after `seq` number `after`, until no turn is running or, with `follow`, for ever."""
@@ -100,11 +101,11 @@ class Session:
     ) -> Effect[Ending, StoreError]:
         def begin() -> None:
             self._journal.open(publish)
-            self._running = running
+            self._running = sent
 
         def end() -> None:
             self._running = None
-            running.ended.succeed(None)
+            sent.ended.succeed(None)
             self._journal.close()
 
         def when_free() -> Effect[Ending, StoreError]:
@@ -120,8 +121,9 @@ class Session:
                 return self._running.ended.wait().then(suspend(when_free))
             return fail(SessionBusyError(self.id))
 
-        running = _Running(cancelled, Deferred())
-        return suspend(when_free)
+        sent = _Sent(cancelled, Deferred())
+        self._sent.add(sent)
+        return suspend(when_free).ensuring(sync(lambda: self._sent.discard(sent)))
 
 
 def _checked(text: str) -> str:

@@ -37,6 +37,7 @@ class SqliteStore:
             self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
             on_failure.callback(self._db.close)
             self._prepare()
+            self._use_wal()
             on_failure.pop_all()
 
     def read(self, session: str, after: int = 0) -> Sequence[Event]:
@@ -105,8 +106,17 @@ class SqliteStore:
                     f"{self._path} has format {version}, which is newer than this version's format {FORMAT}. "
                     "Upgrade effect-codemode to open it."
                 )
-        # A commit then survives the death of the process without waiting for the disk.
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+
+    def _use_wal(self, tries: int = 50) -> None:
+        """A commit then survives the death of the process, without waiting for the disk."""
+        try:
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or tries == 1:
+                raise
+            # Another worker is opening the same new file. The switch does not wait, but a transaction does.
+            self._prepare()
+            self._use_wal(tries - 1)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -34,6 +34,8 @@ class Turn:
         finalize(self, self._cancelled.succeed, None).atexit = False
 
     async def __aenter__(self) -> Self:
+        if self._task is not None or self._is_over:
+            raise RuntimeError("This turn has already been started. Call send() again for another.")
         self._next = await anext(self)  # So a busy session raises here, and `cancel` finds the turn running.
         return self
 
@@ -50,7 +52,7 @@ class Turn:
         if self._is_over:
             raise StopAsyncIteration
         if self._task is None:
-            self._task = _start(self._play, self._cancelled, self._events)
+            self._task = _start(self._play(self._cancelled, self._events.put_nowait), self._events)
         try:
             next_event = await self._events.get()
         except asyncio.CancelledError:
@@ -70,11 +72,11 @@ class Turn:
             await task
 
 
-def _start(play: Play, cancelled: Deferred[None], events: asyncio.Queue[Event | None]) -> asyncio.Task[None]:
+def _start(turn: Effect[Ending, StoreError], events: asyncio.Queue[Event | None]) -> asyncio.Task[None]:
     """A function, so that the task does not keep the `Turn` alive."""
 
     async def main() -> None:
-        result = to_result(await run(play(cancelled, events.put_nowait)))
+        result = to_result(await run(turn))
         if not isinstance(result, Success):
             raise result.failure().to_exception()
 

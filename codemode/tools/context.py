@@ -46,6 +46,7 @@ class Caller(Protocol):
     def progressed(self, call: Invocation, data: object) -> None: ...
     def recorded(self, call: Invocation, defect: object) -> None: ...
     def waits_changed(self, call: Invocation) -> None: ...
+    def is_halted(self) -> bool: ...
 
 
 class Invocation:
@@ -86,6 +87,10 @@ class Invocation:
     def enter(self) -> None:
         """Become `current()` in this fiber, and in all that it starts."""
         _CURRENT.set(self)
+
+    def may_begin(self) -> bool:
+        """Asked at the last moment: an interruption takes time to arrive, and a handler may need none."""
+        return not self._caller.is_halted()
 
     def end(self) -> None:
         self.ended = True

@@ -15,7 +15,7 @@ from returns.unsafe import unsafe_perform_io
 
 from codemode.tools.context import Invocation
 from codemode.vm.protocol import Json
-from effect import Cause, Effect, fail, fail_cause, from_async, from_result, succeed, suspend
+from effect import Cause, Effect, fail, fail_cause, from_async, from_result, interrupt, succeed, suspend
 
 Copy: TypeAlias = Callable[[object], Effect[Json, object]]
 
@@ -44,11 +44,13 @@ class Runner:
 
     def run(self, call: Invocation, start: Callable[[], object], copy: Copy) -> Effect[Json, object]:
         """`copy` gets the value the moment it exists, before another call can change it."""
+
+        def begin() -> Effect[Json, object]:
+            return _finish(copy, start()) if call.may_begin() else interrupt()
+
         if self._is_async:
-            return _wait(copy, start)
-        if self._is_gen:
-            return suspend(lambda: _finish(copy, start()))
-        return call.on_thread(lambda: _finish(copy, start()))
+            return _wait(copy, start, call.may_begin)
+        return suspend(begin) if self._is_gen else call.on_thread(begin)
 
 
 def _finish(copy: Copy, returned: object) -> Effect[Json, object]:
@@ -63,11 +65,13 @@ def _finish(copy: Copy, returned: object) -> Effect[Json, object]:
     return copy(returned)
 
 
-def _wait(copy: Copy, start: Callable[[], Any]) -> Effect[Json, object]:
+def _wait(
+    copy: Copy, start: Callable[[], Any], may_begin: Callable[[], bool] = lambda: True
+) -> Effect[Json, object]:
     """`start` gives an awaitable."""
 
     async def awaited() -> Effect[Json, object]:
-        return _finish(copy, await start())
+        return _finish(copy, await start()) if may_begin() else interrupt()
 
     return from_async(awaited).bind(lambda effect: effect)
 

@@ -8,7 +8,7 @@ from codemode import Limits, Tool, ToolContext, tool
 from codemode.host import Toolbox, question
 from codemode.session import Finish, ScriptedModel, Session, ToolCall, ToolReply, Usage
 from codemode.session import events as e
-from effect import TestClock, die
+from effect import Gen, TestClock, die, gen
 from permission import Always, DeclinedError, Inbox, Once, Permissions, Reject, Rule
 from tests.session.logs import check, endings, kinds, of, play, program, scripted, until
 from tests.session.tools import Gate, counted, echo, replying
@@ -41,6 +41,13 @@ async def lingering(ctx: ToolContext) -> None:
         await ctx.require("edit", ["a.txt"])
     except Exception:
         await asyncio.Event().wait()
+
+
+@tool("risky")
+@gen
+def declining_at_once() -> Gen[None]:
+    """Decline, with no turn of the loop."""
+    yield from die(DeclinedError())
 
 
 async def dismiss(question):
@@ -103,6 +110,14 @@ async def test_a_decline_aborts_its_siblings_and_the_models_stream():
     assert events[-1].reason == "declined"
 
 
+async def test_a_handler_whose_task_is_already_waiting_to_run_does_not_begin_after_a_decline():
+    runs = []
+    lines = [ToolCall("c1", "after"), ToolCall("c2", "risky")]
+    session, _ = scripted([lines], [counted("after", runs), declining_at_once])
+    events = await play(session)
+    assert (endings(events), runs) == ({"c1": "aborted", "c2": "permission.rejected"}, [])
+
+
 async def test_the_next_turn_reads_of_the_decline_and_the_tokens_are_counted():
     permissions = Permissions(ask=replying(Reject()))
     steps = [[ToolCall("c1", "echo"), Finish("tool-calls", Usage(7, 3))], ["As you wish."]]
@@ -148,9 +163,7 @@ async def test_a_request_is_withdrawn_when_the_turn_is_cancelled():
 async def test_an_answer_after_the_time_limit_does_not_time_the_program_out():
     inbox = Inbox()
     steps = [[program("return await tools.echo('late')")], ["Done."]]
-    session, model = scripted(
-        steps, [echo], permissions=Permissions(ask=inbox), limits=Limits(timeout_ms=1000)
-    )
+    session, _ = scripted(steps, [echo], permissions=Permissions(ask=inbox), limits=Limits(timeout_ms=1000))
     with TestClock() as clock:
         async with session.send("Go.") as turn:
             asked = await until(turn, e.PermissionAsked)

@@ -219,7 +219,8 @@ async def test_a_damaged_log_is_an_error_and_frees_its_claim(sqlite, path, damag
             await play(scripted([["Hello."]], store=sqlite, id="s1")[0])
 
 
-def test_workers_that_start_together_all_open_a_new_store(path):
+@pytest.mark.parametrize("round", range(5))
+def test_workers_that_start_together_all_open_a_new_store(path, round):
     def work(number):
         with SqliteStore(path) as store, store.claim(f"s{number}"):
             store.append(f"s{number}", LOG[0])

@@ -221,6 +221,22 @@ async def test_cancelling_an_idle_session_does_not_touch_its_next_turn():
     assert isinstance((await play(session))[-1], e.ExecutionSucceeded)
 
 
+async def test_cancelling_reaches_a_turn_that_has_not_quite_begun():
+    session, model = scripted([["Never said."]])
+    turn = asyncio.create_task(play(session))
+    await asyncio.sleep(0)
+    session.cancel()
+    assert kinds(await turn) == ["execution.started", "execution.interrupted"]
+    assert model.requests == []
+
+
+async def test_a_turn_is_entered_only_once():
+    async with scripted([["Hello."]])[0].send("Go.") as turn:
+        pass
+    with pytest.raises(RuntimeError, match="send"):
+        await turn.__aenter__()
+
+
 async def test_a_second_send_is_refused_while_a_turn_runs():
     gate = Gate()
     session, _ = scripted([[ToolCall("c1", "gate")], ["Done."]], [gate.tool])

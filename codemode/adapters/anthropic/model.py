@@ -47,7 +47,7 @@ class AnthropicModel:
                 model=self._name,
                 max_tokens=self._max_tokens,
                 system=encodable(request.system) if request.system.strip() else anthropic.omit,
-                messages=encodable(to_messages(request, names)),
+                messages=encodable(list(to_messages(request, names))),
                 tools=encodable(to_tools(request, names)) or anthropic.omit,
                 stream=True,
                 **self._options,

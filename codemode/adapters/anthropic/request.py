@@ -35,17 +35,14 @@ def to_tools(request: ModelRequest, names: ToolNames) -> list[ToolParam]:
     ]
 
 
-def to_messages(request: ModelRequest, names: ToolNames) -> list[MessageParam]:
+def to_messages(request: ModelRequest, names: ToolNames) -> Iterator[MessageParam]:
     """Roles alternate: a step's replies, and whatever the user said next, are one message."""
-    return [
-        {
-            "role": "assistant" if by_model else "user",
-            "content": [block for message in run for block in _blocks(message, names)],
-        }
-        for by_model, run in groupby(
-            request.messages, key=lambda message: isinstance(message, AssistantMessage)
-        )
-    ]
+    for by_model, run in groupby(request.messages, key=lambda message: isinstance(message, AssistantMessage)):
+        content = [block for message in run for block in _blocks(message, names)]
+        if by_model:
+            yield {"role": "assistant", "content": content}
+        else:
+            yield {"role": "user", "content": content}
 
 
 def _blocks(message: Message, names: ToolNames) -> Iterator[ContentBlockParam]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 
 import anthropic
 import openai
@@ -10,6 +11,7 @@ from codemode.adapters.anthropic import AnthropicModel
 from codemode.adapters.openai import OpenAIModel
 from tests.adapters.models.server import Refusal
 
+NO_ROOTS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading certificates is slow, and the server has no TLS.
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -27,7 +29,8 @@ class OpenAI:
     model = OpenAIModel
 
     def client(self, url):
-        return openai.AsyncOpenAI(base_url=url, api_key="test")
+        http = openai.DefaultAsyncHttpxClient(verify=NO_ROOTS, trust_env=False)
+        return openai.AsyncOpenAI(base_url=url, api_key="test", http_client=http)
 
     def event(self, **fields):
         body = {"id": "chat1", "object": "chat.completion.chunk", "created": 1, "model": "m", **fields}
@@ -90,7 +93,8 @@ class Anthropic:
     model = AnthropicModel
 
     def client(self, url):
-        return anthropic.AsyncAnthropic(base_url=url, api_key="test")
+        http = anthropic.DefaultAsyncHttpxClient(verify=NO_ROOTS, trust_env=False)
+        return anthropic.AsyncAnthropic(base_url=url, api_key="test", http_client=http)
 
     def event(self, type, **fields):
         return f"event: {type}\ndata: {json.dumps({'type': type, **fields})}\n\n".encode()
