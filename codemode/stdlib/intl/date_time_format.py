@@ -41,6 +41,8 @@ _METHODS: Final = {
     "both": (_DAY | _CLOCK, _USUAL_DAY | _USUAL_CLOCK),
 }
 """For each way to format: the components of which it needs one, and what it adds when it has none."""
+_LUNAR_MAX_TIME: Final = 3e13
+"""About 950 years. ICU computes these calendars from the sky, and fails far from the present."""
 _FIELD_LETTERS: Final = "GyMdkHmsSEDFwWahKzYeugAZvcLQqVUOXxrbB"
 """In the order of ICU's `UDateFormatField`."""
 
@@ -50,7 +52,7 @@ class DateFormat(NamedTuple):
     zone: str
 
     def format(self, time: float, pattern: str | None = None) -> str:
-        seconds = _seconds(time)
+        seconds = _seconds(self.style, time)
         formatter = _formatter(
             self.style, pattern or pattern_for(self.style), icu_zone_id(self.zone, seconds)
         )
@@ -78,8 +80,10 @@ def _plain_spaces(text: str) -> str:
     return text.replace("\u202f", " ")
 
 
-def _seconds(time: float) -> float:
+def _seconds(style: DateStyle, time: float) -> float:
     """The middle of the millisecond, so that the binding's round trip through seconds stays within it."""
+    if abs(time) > _LUNAR_MAX_TIME and style.calendar in ("chinese", "dangi"):
+        raise range_error(f"The calendar {style.calendar} does not reach this date")
     return (time + 0.5) / 1000
 
 
@@ -192,7 +196,7 @@ def _range_parts(settings: DateFormat, start: Value, end: Value) -> list[Part]:
         raise type_error("A range needs a start and an end")
     times = _to_time(start), _to_time(end)
     calendars = []
-    for seconds in map(_seconds, times):
+    for seconds in (_seconds(settings.style, time) for time in times):
         calendars.append(_calendar(settings.style, icu_zone_id(settings.zone, seconds)))
         calendars[-1].setTime(seconds)
     parts = parts_of(_interval_formatter(settings.style).formatToValue(*calendars), _part_type, is_range=True)
