@@ -54,7 +54,8 @@ def test_methods_agree_with_quickjs(kind, numbers, call, i, j):
           () => new Int8Array(new BigInt64Array(1))].map(attempt)""",
     a_view_must_fit="""
         const buffer = new ArrayBuffer(3);
-        return [() => new Uint16Array(buffer), () => new Uint16Array(buffer, 1), () => new Uint8Array(buffer, 4),
+        return [() => new Uint16Array(buffer), () => new Uint16Array(buffer, 1),
+          () => new Uint8Array(buffer, 4),
           () => new Uint8Array(-1), () => new DataView(buffer).getInt32(0)].map(attempt)""",
     a_subclass_is_kept="class Mine extends Uint8Array {} return Mine.from('12').map(x => x) instanceof Mine",
 )
