@@ -82,18 +82,19 @@ class Calls:
     def start(
         self, call: Invocation, accepted: Accepted, receive: Callable[[CallEnded], object]
     ) -> Effect[None]:
-        def track(fiber: Fiber[Json, object]) -> None:
-            self._flying[call], self._receivers[call] = fiber, receive
+        def begin() -> Effect[Fiber[Json, object]]:
             if self._runtime.on_call is not None:
                 self._tell(CallStarted(call.id, call.parent_id, call.tool.path, call.input))
+            return fork(suspend(lambda: self._perform(call, accepted)), detached=True)
+
+        def track(fiber: Fiber[Json, object]) -> None:
+            self._flying[call], self._receivers[call] = fiber, receive
             if self.halt is not None:  # Another fiber ran between the decision to start and now.
                 self.drop(call)
             fiber.observe(lambda exit: self._end(call, to_result(exit)))
 
         # An interruption between the two steps would leave a call that nothing ends.
-        return (
-            fork(suspend(lambda: self._perform(call, accepted)), detached=True).map(track).uninterruptible()
-        )
+        return suspend(begin).map(track).uninterruptible()
 
     def let_start(self) -> Effect[None]:
         """A call starts even if the program fails at once. Its fiber needs a turn, and its task another."""

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, Final, NamedTuple
 
 import attrs
@@ -129,16 +131,15 @@ def _marked(text: str, budget: int | None, *, whole: bool = True) -> tuple[str, 
 
 
 def _fit_lines(lines: Sequence[str], room: int | None) -> tuple[Sequence[str], bool]:
-    if room is None or _size("\n".join(lines)) <= max(room, 0):
+    """A break between lines costs a byte. There may be a million lines, so no Python code runs for each."""
+    if room is None or not lines:
         return lines, False
-    kept: list[str] = []
-    for line in lines:
-        start, was_cut = cut(line, max(room, 0))
-        if was_cut or room <= 0:
-            return [*kept, start] if start else kept, True
-        kept.append(line)
-        room -= _size(line) + 1
-    return kept, False
+    starts = [*accumulate(map((1).__add__, map(len, map(str.encode, lines))), initial=0)]
+    whole = max(bisect_right(starts, room + 1) - 1, 0)
+    if whole == len(lines):
+        return lines, False
+    part, _ = cut(lines[whole], max(room - starts[whole], 0))
+    return [*lines[:whole], *filter(None, [part])], True
 
 
 def _fit_warnings(warnings: Sequence[Diagnostic], room: int | None) -> list[Diagnostic]:

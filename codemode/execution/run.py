@@ -34,7 +34,6 @@ from effect import (
     succeed,
     suspend,
     to_result,
-    yield_now,
 )
 
 _CRASHED: Final = Diagnostic(
@@ -196,7 +195,8 @@ class _Run:
             self._warnings += self._machine.warnings()
         finally:
             for _ in self._machine.close():
-                yield from yield_now()
+                if self._time.owes_turn():
+                    yield from self._time.give_turn()
 
     def _conclude(self, stopped: Diagnostic | None) -> Effect[Outcome]:
         if isinstance(self._calls.halt, Aborted):

@@ -104,22 +104,18 @@ class Invocation:
             try:
                 return work()
             except (Exception, asyncio.CancelledError) as raised:
-                self.raised.append(raised)
-                expected = isinstance(raised, (ToolError, asyncio.CancelledError, *self.tool.raises))
-                if (
-                    self.ended
-                    and not expected
-                    and not any(raised is each for each in self.defects + self.refusals)
-                ):
-                    LOG.error(
-                        "Tool %s failed after it was abandoned (call %s)",
-                        self.tool.path,
-                        self.id,
-                        exc_info=raised,
-                    )
+                self._keep(raised)
                 return die(raised)
 
         return blocking(attempt).bind(lambda effect: effect)
+
+    def _keep(self, raised: BaseException) -> None:
+        if self.ended and isinstance(raised, asyncio.CancelledError):  # Our own, out of `require`.
+            return
+        self.raised.append(raised)
+        known = any(raised is each for each in self.defects + self.refusals)
+        if self.ended and not known and not isinstance(raised, (ToolError, *self.tool.raises)):
+            LOG.error("Tool %s failed once abandoned (call %s)", self.tool.path, self.id, exc_info=raised)
 
     def record(self, defect: object) -> None:
         """Make `defect` part of this call's cause, whatever its handler goes on to do."""
@@ -174,9 +170,8 @@ class Invocation:
         if isinstance(result, Failure):
             cause = result.failure()
             for error in cause.failures:
-                self.refusals.append(
-                    raised := error if isinstance(error, Exception) else ToolError(message_of(error))
-                )
+                raised = error if isinstance(error, Exception) else ToolError(message_of(error))
+                self.refusals.append(raised)
                 raise raised
             raise cause.to_exception()
 

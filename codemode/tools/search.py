@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Final, TypeAlias
 
@@ -15,6 +16,7 @@ Terms: TypeAlias = Mapping[str, float]
 
 _MAX_QUERY_LENGTH: Final = 1000
 _MAX_QUERY_TERMS: Final = 32
+_MAX_COMPLETIONS: Final = 16
 _MAX_TEXT_LENGTH: Final = 2000
 _NEAR: Final = 0.5
 """What a synonym or a prefix is worth, beside the word itself."""
@@ -29,50 +31,11 @@ _UNSPACED: Final = re.compile(
 _ENDING: Final = re.compile(r"(?<=\w{3})(?:ions?|ings?|ed|(?<![su])s)$")
 _DOUBLED: Final = re.compile(r"(\w)\1$")
 
-_FILLER: Final = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "can",
-        "do",
-        "does",
-        "for",
-        "from",
-        "how",
-        "i",
-        "in",
-        "is",
-        "it",
-        "its",
-        "me",
-        "my",
-        "need",
-        "of",
-        "on",
-        "or",
-        "our",
-        "please",
-        "that",
-        "the",
-        "their",
-        "this",
-        "to",
-        "tool",
-        "want",
-        "we",
-        "what",
-        "which",
-        "with",
-        "you",
-        "your",
-    ]
-)
+_FILLER: Final = frozenset({
+    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how", "i", "in",
+    "is", "it", "its", "me", "my", "need", "of", "on", "or", "our", "please", "that", "the", "their", "this",
+    "to", "want", "we", "what", "which", "with", "you", "your",
+})  # fmt: skip
 _SYNONYMS: Final = (
     "get fetch read retrieve show view lookup load",
     "list all browse enumerate",
@@ -91,9 +54,10 @@ _SYNONYMS: Final = (
 def index(name: str, namespace: str, description: str, fields: str) -> Terms:
     """A word counts most in a tool's name. Repeating it adds less and less, and so does a long text."""
     counts: dict[str, float] = {}
-    for text, weight in ((name, 4.0), (namespace, 3.0), (description, 2.0), (fields, 0.6)):
+    parts = ((name, 4.0, 0.1), (namespace, 3.0, 0.025), (description, 2.0, 0.025), (fields, 0.6, 0.025))
+    for text, weight, dilution in parts:
         found = Counter(_terms(text[:_MAX_TEXT_LENGTH]))
-        share = weight / (0.7 + 0.1 * found.total() if text is name else 0.8 + 0.025 * found.total())
+        share = weight / (0.8 + dilution * found.total())
         for term, count in found.items():
             counts[term] = counts.get(term, 0.0) + count * share
     return {term: count / (count + 2) for term, count in counts.items()}
@@ -101,33 +65,35 @@ def index(name: str, namespace: str, description: str, fields: str) -> Terms:
 
 def rank(query: str, tools: Sequence[Terms]) -> list[int]:
     """The positions of the tools that match, best first, and in their given order when equal."""
+    terms = [*dict.fromkeys(_terms(query[:_MAX_QUERY_LENGTH]))]
+    telling = [term for term in terms if term not in map(_stem, _FILLER)]
+    vocabulary = sorted(set[str]().union(*tools))
+    readings = [_readings(term, vocabulary) for term in (telling or terms)[:_MAX_QUERY_TERMS]]
+    holders: dict[str, list[int]] = {word: [] for reading in readings for word in reading}
+    for position, known in enumerate(tools):
+        for word in holders.keys() & known.keys():
+            holders[word].append(position)
     scores: dict[int, float] = {}
-    for term in [*dict.fromkeys(_terms(query[:_MAX_QUERY_LENGTH]))][:_MAX_QUERY_TERMS]:
-        matches = _matches(term, tools)
+    for reading in readings:
+        matches: dict[int, float] = {}
+        for word, worth in reading.items():
+            for position in holders[word]:
+                matches[position] = max(matches.get(position, 0.0), worth * tools[position][word])
         rarity = math.log(1 + len(tools) / (len(matches) + 0.5))
         for position, weight in matches.items():
             scores[position] = scores.get(position, 0.0) + rarity * weight
     return sorted(scores, key=lambda position: (-scores[position], position))
 
 
-def _matches(term: str, tools: Sequence[Terms]) -> dict[int, float]:
-    found = {position: terms[term] for position, terms in enumerate(tools) if term in terms}
-    near: Iterable[str] = _synonyms(term)
-    if not found and len(term) >= 3:
-        vocabulary = set[str]().union(*tools)
-        related = (
-            each for each in vocabulary if each.startswith(term) or (each[3:] and term.startswith(each))
-        )
-        near = [*near, *sorted(related)[:_MAX_QUERY_TERMS]]
-    for other in near:
-        for position in [position for position, terms in enumerate(tools) if other in terms]:
-            found[position] = max(found.get(position, 0.0), _NEAR * tools[position][other])
-    return found
-
-
-def _synonyms(term: str) -> list[str]:
+def _readings(term: str, vocabulary: Sequence[str]) -> dict[str, float]:
+    """The words that a term may stand for. One that no tool uses may be a word cut short or drawn out."""
     groups = ([_stem(word) for word in group.split()] for group in _SYNONYMS)
-    return [word for group in groups if term in group for word in group if word != term]
+    near = [word for group in groups if term in group for word in group]
+    following = vocabulary[(start := bisect_left(vocabulary, term)) : start + _MAX_COMPLETIONS]
+    if term not in following and len(term) >= 3:
+        near += [word for word in following if word.startswith(term)]
+        near += [term[:length] for length in range(4, min(len(term), 20))]
+    return {**dict.fromkeys(near, _NEAR), term: 1.0}
 
 
 def _terms(text: str) -> Iterator[str]:
@@ -135,7 +101,7 @@ def _terms(text: str) -> Iterator[str]:
         if _UNSPACED.match(word):
             yield from (word[start : start + 2] for start in range(len(word) - 1))
             yield from (each for each in word if len(word) == 1 or "\u3400" <= each <= "\u9fff")
-        elif word not in _FILLER:
+        else:
             yield _stem(word)
 
 

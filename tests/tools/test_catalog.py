@@ -156,6 +156,10 @@ def test_an_item_has_a_path_a_description_and_a_signature(mode):
     ]
 
 
+def test_a_query_of_small_words_alone_still_finds_a_tool_of_that_name():
+    assert paths(search(CodeMode([Tool("users.me", print), Tool("users.list", print)]), "me")) == ["users.me"]
+
+
 def test_nothing_found_is_an_empty_page(mode):
     assert search(mode, "xylophone") == {"items": [], "remaining": 0, "next": None}
 
