@@ -1,0 +1,7 @@
+"""`python -m codemode`."""
+
+import sys
+
+from codemode.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""An MCP server with one tool, `execute`, in front of other servers."""

@@ -1,0 +1,94 @@
+"""`codemode run`: one program, with its calls shown as they go."""
+
+import json
+import sys
+from argparse import Namespace
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+from returns.result import Failure
+
+from codemode import CallEnded, CallProgress, CallStarted, Outcome
+from codemode.adapters.display import as_json, one_line
+from codemode.cli.approval import Keyboard, ask
+from codemode.cli.screen import Screen
+from codemode.cli.sources import Sources, open_toolbox
+from codemode.cli.status import Status, UsageError
+from codemode.host import HostEvent
+from codemode.tools import message_of
+from codemode.tools.schemas import shorten
+from effect import Cause, run, to_result
+from permission import Permissions, is_decline
+
+_WIDTH: Final = 160
+
+
+def read_program(file: str) -> str:
+    try:
+        return (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"cannot read {file}: it is not UTF-8 text") from error
+
+
+async def run_program(source: str, options: Namespace, sources: Sources, screen: Screen) -> Status:
+    calls: dict[str, dict[str, str]] = {}
+
+    def observe(event: HostEvent) -> None:
+        if isinstance(event, CallStarted | CallEnded):
+            status = event.status if isinstance(event, CallEnded) else "interrupted"
+            calls[event.id] = {"name": event.name, "status": status}
+        if not options.quiet and (line := describe(event)):
+            screen.note(shorten(one_line(line), _WIDTH))
+
+    with closing(Keyboard(stdin_is_free=options.file != "-")) as keyboard:
+        permissions = Permissions(sources.config.rules, ask=partial(ask, screen, keyboard, options.allow))
+        async with open_toolbox(sources, permissions) as toolbox:
+            ending = to_result(await run(toolbox.execute(source, observe=observe)))
+
+    if not isinstance(ending, Failure):
+        return _report(ending.unwrap(), screen, as_data=options.json)
+    status, kind, message = _why_stopped(ending.failure())
+    if options.json:
+        error = {"kind": kind, "message": message}
+        screen.result(json.dumps({"ok": False, "error": error, "toolCalls": [*calls.values()]}))
+    else:
+        screen.note(f"Stopped. {message}.")
+    return status
+
+
+def describe(event: HostEvent) -> str | None:
+    match event:
+        case CallStarted():
+            return f"> {event.name} {as_json(event.input)}"
+        case CallProgress():
+            return f". {event.name} {as_json(event.data)}"
+        case CallEnded():
+            return f"< {event.name} {event.status}" + (f": {event.error.message}" if event.error else "")
+        case _:
+            return None
+
+
+def _report(outcome: Outcome, screen: Screen, *, as_data: bool) -> Status:
+    for attachment in outcome.attachments:
+        screen.note(
+            one_line(f"Not shown: an attachment, {attachment.media_type}, {len(attachment.data)} bytes")
+        )
+    if as_data:
+        screen.result(json.dumps(outcome.to_json()))
+    elif outcome.ok:
+        screen.result(outcome.to_text())
+    else:
+        screen.note(outcome.to_text())
+    return Status.OK if outcome.ok else Status.FAILED
+
+
+def _why_stopped(cause: Cause[object]) -> tuple[Status, str, str]:
+    if not all(map(is_decline, cause.defects)):
+        raise cause.to_exception()
+    if cause.defects:
+        return Status.DECLINED, "Declined", message_of(cause.defects[0])
+    return Status.INTERRUPTED, "Interrupted", "A tool interrupted the program"

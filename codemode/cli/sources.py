@@ -1,0 +1,88 @@
+"""Where the command's tools come from: Python modules, and the MCP servers in a config."""
+
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from codemode import Tool, ToolSource
+from codemode.cli.status import UsageError
+from codemode.host import Config, Toolbox, load_config
+from permission import Permissions
+
+
+class Sources(NamedTuple):
+    config: Config
+    tools: Sequence[Tool | ToolSource]
+    start_timeout_ms: float
+
+
+def load(configs: Sequence[str], references: Sequence[str], start_seconds: float) -> Sources:
+    with setting_up():
+        config = load_config(*configs)
+    return Sources(config, [tool for each in references for tool in _tools_at(each)], start_seconds * 1000)
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """The library refuses a bad config, rule or list of tools with a `ValueError`."""
+    try:
+        yield
+    except (ValueError, ModuleNotFoundError) as error:
+        raise UsageError(str(error)) from error
+
+
+@asynccontextmanager
+async def open_toolbox(sources: Sources, permissions: Permissions) -> AsyncIterator[Toolbox]:
+    """The MCP SDK is imported only if the config has a server."""
+    config, tools = sources.config, [*sources.tools]
+    async with AsyncExitStack() as stack:
+        with setting_up():
+            if config.servers:
+                from codemode.adapters.mcp import McpServers
+
+                servers = McpServers(config.servers, start_timeout_ms=sources.start_timeout_ms)
+                tools.append(await stack.enter_async_context(servers))
+            toolbox = Toolbox(
+                tools, permissions=permissions, limits=config.limits, resources=config.resources
+            )
+        yield toolbox
+
+
+def _tools_at(reference: str) -> list[Tool | ToolSource]:
+    place, _, name = reference.rpartition(":")
+    if not (place and name.isidentifier()):
+        raise UsageError(f"--tools takes MODULE:NAME, such as shop:tools, not {reference!r}")
+    module = _import(place)
+    if not hasattr(module, name):
+        raise UsageError(f"--tools {reference}: {place} has no {name!r}")
+    found = getattr(module, name)
+    items = [*found] if isinstance(found, Iterable) and not isinstance(found, ToolSource) else [found]
+    for item in items:
+        if not isinstance(item, Tool | ToolSource):
+            raise UsageError(f"--tools {reference}: expected a tool or a list of tools, and found {item!r}")
+    return items
+
+
+def _import(place: str) -> ModuleType:
+    """A module is looked for in the working directory first, and a file's own imports beside it."""
+    file = Path(place)
+    directory, name = (file.parent, file.stem) if file.suffix == ".py" else (Path(), place)
+    if file.suffix == ".py" and not file.is_file():
+        raise UsageError(f"--tools: there is no file {place}")
+    sys.path.insert(0, os.path.abspath(directory))
+    try:
+        module = importlib.import_module(name)
+    except Exception as error:  # It is the user's own code, which may raise anything.
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise UsageError(f"--tools: there is no module {name!r}") from error
+        details = "".join(traceback.format_exception(error)).rstrip()
+        raise UsageError(f"--tools: importing {place} failed\n{details}") from error
+    if file.suffix == ".py" and Path(module.__file__ or "").resolve() != file.resolve():
+        raise UsageError(f"--tools: another module is already named {name!r}; rename {place}")
+    return module

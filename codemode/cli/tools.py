@@ -1,0 +1,49 @@
+"""`codemode tools`: the catalog, as a program would find it."""
+
+import json
+import textwrap
+from argparse import Namespace
+
+from codemode import Tool
+from codemode.cli.screen import Screen
+from codemode.cli.sources import Sources, open_toolbox
+from codemode.cli.status import Status, UsageError
+from codemode.tools import Catalog
+from codemode.tools.catalog import DEFAULT_PAGE_LENGTH
+from permission import Permissions
+
+
+async def list_tools(options: Namespace, sources: Sources, screen: Screen) -> Status:
+    if (options.instructions or options.declarations) and (options.query or options.limit):
+        raise UsageError("--instructions and --declarations cover every tool, and take no query or --limit")
+    async with open_toolbox(sources, Permissions(sources.config.rules)) as toolbox:
+        if options.instructions:
+            screen.result(toolbox.instructions())
+        elif options.declarations:
+            screen.result(toolbox.catalog.declarations())
+        else:
+            _search(toolbox.catalog, options, screen)
+    return Status.OK
+
+
+def _search(catalog: Catalog, options: Namespace, screen: Screen) -> None:
+    query = " ".join(options.query)
+    page = catalog.search(
+        query, limit=options.limit or (DEFAULT_PAGE_LENGTH if query else len(catalog.tools))
+    )
+    if options.json:
+        screen.result(json.dumps([*map(_as_data, page.items)]))
+    elif page.items:
+        screen.result("\n\n".join(map(_as_text, page.items)))
+    else:
+        screen.note("No tool matches." if catalog.tools else "No tools. Name some with --config or --tools.")
+    if page.remaining:
+        screen.note(f"{page.remaining} more: raise --limit to see them.")
+
+
+def _as_data(tool: Tool) -> dict[str, str]:
+    return {"path": tool.path, "description": tool.description, "signature": tool.signature}
+
+
+def _as_text(tool: Tool) -> str:
+    return f"{tool.signature}\n{textwrap.indent(tool.description, '    ')}".rstrip()
