@@ -20,7 +20,7 @@ SCHEMA = """CREATE TABLE events (
     seq INTEGER NOT NULL,
     json TEXT NOT NULL,
     PRIMARY KEY (session, seq)
-) STRICT"""
+)"""
 
 
 class SqliteStore:
