@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import gc
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from gc import get_referents
+from itertools import chain, islice
 from sys import getrefcount, getsizeof
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Final
@@ -13,11 +14,17 @@ from greenlet import greenlet
 
 from codemode.vm.arrays import JSArray
 from codemode.vm.meter import Meter
-from codemode.vm.objects import JSObject
+from codemode.vm.objects import OBJECT_PROTOTYPE, Closed, JSObject
 from codemode.vm.stack import Script
 
 _BATCH: Final = 512
+_SHORT: Final = 64
+_LONG: Final = 2048
 _FLOAT_BYTES: Final = getsizeof(0.0)
+_HEADER_BYTES: Final = getsizeof([]) - [].__sizeof__()
+_RECORD_BYTES: Final = getsizeof(OBJECT_PROTOTYPE) + _HEADER_BYTES
+_SEQUENCES: Final = frozenset({list, tuple, deque, set})
+_MAPPINGS: Final = frozenset({dict, Closed})
 _LEAVES: Final = frozenset({str, int, bytes, bytearray})
 _OUTSIDE: Final = (type, ModuleType, CodeType, FrameType, greenlet, Meter, Script)
 """What a program's frames may refer to, but belongs to the process or to the machine."""
@@ -34,45 +41,74 @@ def frame_contents(frames: Iterable[FrameType]) -> Iterator[object]:
 
 
 def measure(roots: Iterable[object], outside: Iterable[object]) -> Iterator[int]:
-    """The bytes that can be reached from `roots`, a batch at a time. The heap must stand still meanwhile."""
-    seen = set(map(id, outside))
-    pending = [iter(roots)]
-    while pending:
-        batch = list(islice(pending[-1], _BATCH))
-        if len(batch) < _BATCH:
-            pending.pop()
+    """The bytes that can be reached from `roots`, a batch at a time. The heap must stand still meanwhile.
+
+    Only an object with a second owner can be met twice, so no other is remembered.
+    """
+    roots = list(roots)  # Their second owner: a frame shows what its cells hold, and so do the cells.
+    seen, sole = set(map(id, outside)), _references_to_a_local() + 1
+    queue: deque[Any] = deque(roots)  # Told apart by exact type, which is quicker than mypy can follow.
+    long: deque[Iterator[object]] = deque()
+    while queue or long:
         size = 0
-        found: list[object] = []
-        containers: list[object] = []
-        item: Any  # Told apart by exact type, which is quicker than mypy can follow.
-        for key, item in dict(zip(map(id, batch), batch, strict=True)).items():
+        if not queue:
+            # Long containers are opened last, since their own sizes may settle the matter.
+            batch = list(islice(long[0], _LONG))
+            if len(batch) < _LONG:
+                long.popleft()
+            size = _size_of_numbers(batch)
+            if not size:
+                queue += batch
+            del batch
+        keys: set[object] = set()
+        for _ in range(_BATCH):
+            if not queue:
+                break
+            item = queue.popleft()
             kind = type(item)
-            if kind is float:  # Too small to be worth remembering.
-                size += _FLOAT_BYTES
+            if kind is float:
+                size += _FLOAT_BYTES // (getrefcount(item) - sole + 1 or 1)
                 continue
-            if key in seen:
-                continue
-            seen.add(key)
-            if kind is dict or kind is list:
-                if len(item) > _BATCH:
-                    pending.append(iter(item))
-                    if kind is dict:
-                        pending.append(iter(item.values()))
-                else:
-                    found += item
-                    if kind is dict:
-                        found += item.values()
-            elif kind is FunctionType:  # Not its globals.
-                found += (item.__closure__, item.__kwdefaults__)
-            elif kind not in _LEAVES:
-                if item.is_shared if isinstance(item, JSObject) else isinstance(item, _OUTSIDE):
+            if getrefcount(item) > sole:
+                if id(item) in seen:
                     continue
-                containers.append(item)
-            size += getsizeof(item)
-        found += gc.get_referents(*containers)
-        if found:
-            pending.append(iter(found))
+                seen.add(id(item))
+            if kind in _LEAVES:
+                size += item.__sizeof__()
+            elif kind is JSObject and item.attributes is None and len(item.props) <= _SHORT:
+                size += _RECORD_BYTES + item.props.__sizeof__()
+                keys.update(item.props)
+                queue += item.props.values()
+                if item.proto is not OBJECT_PROTOTYPE:
+                    queue += (item.proto, getattr(item, "private", None))
+                elif hasattr(item, "private"):
+                    queue.append(item.private)
+            elif kind in _SEQUENCES or kind in _MAPPINGS:
+                size += _HEADER_BYTES + item.__sizeof__()
+                contents = chain(item, item.values()) if kind in _MAPPINGS else iter(item)
+                if len(item) > _SHORT:
+                    long.append(contents)
+                else:
+                    queue += contents
+            elif not (item.is_shared if isinstance(item, JSObject) else isinstance(item, _OUTSIDE)):
+                size += _HEADER_BYTES + item.__sizeof__()
+                # A function's globals are the machine's.
+                queue += (
+                    (item.__closure__, item.__kwdefaults__) if kind is FunctionType else get_referents(item)
+                )
+        queue += keys
         yield size
+
+
+def _size_of_numbers(batch: list[Any]) -> int:
+    """The size of a batch that holds only numbers, judged by a few of them. Otherwise zero."""
+    try:
+        sum(batch, 0.0)
+    except (TypeError, OverflowError):
+        return 0
+    # The batch and the sample hold each one too.
+    owners = [getrefcount(number) - _references_to_a_local() - 2 for number in batch[:: _LONG // 8]]
+    return 1 + len(batch) * sum(_FLOAT_BYTES // max(count, 1) for count in owners) // (len(owners) or 1)
 
 
 def dismantle(doomed: list[Any]) -> Iterator[None]:
@@ -101,7 +137,7 @@ def dismantle(doomed: list[Any]) -> Iterator[None]:
                 doomed += (item, *item[-_BATCH:])
                 del item[-_BATCH:]
             else:
-                doomed += gc.get_referents(item)
+                doomed += get_referents(item)
         yield
 
 

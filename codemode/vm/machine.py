@@ -14,7 +14,8 @@ from codemode.diagnostics import Diagnostic, Location
 from codemode.vm import census, reports
 from codemode.vm.copy_out import write_out
 from codemode.vm.errors import Throw, range_error
-from codemode.vm.meter import Meter, OutOfMemory
+from codemode.vm.ledger import OutOfMemory
+from codemode.vm.meter import Meter
 from codemode.vm.promises import Promise, start_async, upstream
 from codemode.vm.protocol import Busy, Done, Idle, Output, Thrown, Wake, Want
 from codemode.vm.realm import REALM, Realm, ToolPaths
@@ -25,7 +26,8 @@ from codemode.vm.variables import GlobalObject
 from effect import Cause, Die, Fail
 
 MAIN: Final = "f0"
-_LARGE_HEAP_BYTES: Final = 2**23
+_LARGE_HEAP_BYTES: Final = 2**25
+"""A smaller heap is freed at once, in some 20 ms at most."""
 _TOO_DEEP: Final = "Maximum call stack size exceeded"
 
 
@@ -86,7 +88,7 @@ class Machine:
     def close(self) -> Iterator[None]:
         """End the program and free its heap. Exhaust this, letting the host's loop turn between items."""
         doomed, self._remains = self._remains, []
-        if self._meter.charged > _LARGE_HEAP_BYTES:
+        if self._meter.ledger.estimate > _LARGE_HEAP_BYTES:
             doomed += census.frame_contents(frames(self._meter.top))
             doomed += self._realm.release()
         else:
@@ -162,7 +164,7 @@ class Machine:
                     self._idle = Idle(due_ms)
                     meter.pause()
                     self._idle = None
-                    meter.audit()
+                    meter.ledger.audit()
             except Throw as thrown:
                 self._uncaught(thrown.value)
 

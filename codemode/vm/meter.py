@@ -1,9 +1,8 @@
 """The one meter: it cuts a program's work into slices, bounds its stack, and estimates what it holds.
 
 Time is the unit. Every loop turn and every call draws on a counter, and when one runs out the meter
-reads the clock. Busy time is presumed to have allocated memory, so a step whose cost is in
-proportion to its input is metered even if its author never thought of it. Three kinds of native
-step need a word:
+reads the clock, and between slices the ledger looks for growth. So a step whose cost is in proportion
+to its input is metered even if its author never thought of it. Three kinds of native step need a word:
 
 - a loop in Python draws on `paced`, and bulk native work is cut up with `chunks`;
 - an allocation that can be large calls `reserve` first;
@@ -12,7 +11,6 @@ step need a word:
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +24,7 @@ from typing import Any, Final, TypeVar, cast
 
 from greenlet import getcurrent
 
+from codemode.vm.ledger import Ledger
 from codemode.vm.stack import Segment
 
 T = TypeVar("T")
@@ -40,25 +39,8 @@ CALL_COST: Final = 10
 SEGMENT_FRAMES: Final = 160
 MAX_SEGMENTS: Final = 150
 SMALL_BYTES: Final = 512
-PRESUMED_BYTES_PER_SECOND: Final = 1e9
 SCANNED_BYTES_PER_BATCH: Final = 2**27
 """With large values about, a batch is cut short so that it cannot compare or copy more than this."""
-
-
-class OutOfMemory(Exception):
-    """The program holds more than its limit. It is not a `Throw`, so no `catch` or `finally` sees it."""
-
-
-if sys.platform == "win32":
-
-    def _process_peak() -> int:
-        return 0
-
-else:
-    import resource
-
-    def _process_peak() -> int:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 class Meter:
@@ -76,23 +58,17 @@ class Meter:
         self.turns: Iterator[bool] = chain.from_iterable(iter(self._next_batch, None))
         self.top: Segment | None = None
         self.resting = False
-        self.charged = 0.0
-        self._limit, self._measure, self._overflow = limit, measure, overflow
+        self.ledger = Ledger(limit, self._census)
+        self._measure, self._overflow = measure, overflow
         self._batch: Iterator[bool] = iter(())
         self._stride = TURNS
         self._segments = 0
-        self._started = self._deadline = float("inf")
+        self._deadline = float("inf")
         self._enter: Callable[[], object] = lambda: None
-        self._held = self._reserved = 0
-        self._presumed = 0.0
-        self._allowance = limit or 0
-        self._patience = 0.0
-        self._peak = self._collected_peak = 0
 
     def start(self, work: Callable[[], object], enter: Callable[[], object]) -> None:
         """Make `work` the bottom of the stack. `enter` runs first on every segment."""
         self._enter = enter
-        self._peak = self._collected_peak = _process_peak()
         self._push(work)
 
     def run_slice(self) -> Segment | None:
@@ -100,8 +76,8 @@ class Meter:
 
         The driver starts every segment, since a greenlet inherits its starter's recursion depth.
         """
-        self._started = perf_counter()
-        self._deadline = self._started + SLICE_SECONDS
+        started = perf_counter()
+        self._deadline = started + SLICE_SECONDS
         self.resting = False
         try:
             while (segment := self.top) is not None:
@@ -116,9 +92,7 @@ class Meter:
                     break
             return None
         finally:
-            presumed = (perf_counter() - self._started) * PRESUMED_BYTES_PER_SECOND
-            self._presumed += presumed
-            self.charged += presumed
+            self.ledger.busy += perf_counter() - started
 
     def kill(self) -> Iterator[None]:
         """Unwind each segment, innermost first. Compiled code has no handler that sees this."""
@@ -143,13 +117,13 @@ class Meter:
     def checkpoint(self) -> None:
         if perf_counter() >= self._deadline:
             self.pause()
-            self.audit()
+            self.ledger.audit()
 
     def tick(self) -> bool:
         """Called when `fuel` runs out. Says whether this call must move to a new segment."""
         if perf_counter() >= self._deadline:
             self.pause()
-            self.audit()
+            self.ledger.audit()
         try:
             sys._getframe(SEGMENT_FRAMES)
         except ValueError:
@@ -180,45 +154,13 @@ class Meter:
             self.scope["fuel"] = 0
             deque(self._batch, maxlen=0)
         self.checkpoint()
-        self.charged += size
-        if self._limit is not None:
-            if self._held + self._reserved + size > self._allowance or size > self._limit:
-                self._census(self._limit, size)
-            self._reserved += size
+        self.ledger.charge(size)
 
-    def audit(self) -> None:
-        """Count what the program holds, if what it is presumed to hold may be over the limit.
-
-        The process's peak size says nothing of one run, so it only ever brings a count forward.
-        """
-        limit = self._limit
-        if limit is None or self._presumed + self._reserved < limit / 32:
-            return
-        grown = _process_peak() - self._peak
-        due = self._held + self._reserved + self._presumed > self._allowance
-        if self._held + grown > self._allowance or (
-            due and (self._presumed >= self._patience or grown > limit / 8)
-        ):
-            self._census(limit, 0)
-
-    def _census(self, limit: int, wanted: int) -> None:
-        held, presumed = 0, self._presumed
+    def _census(self) -> Iterator[int]:
         for size in self._measure():
-            held += size
-            if held + wanted > limit:
-                raise OutOfMemory
+            yield size
             if perf_counter() >= self._deadline:
                 self.pause()
-        # A heap that is not growing is counted seldom enough to cost about a tenth of the time.
-        steady = held - self._held < presumed / 32
-        self._patience = 10 * (self._presumed - presumed) if steady else 0.0
-        self._held, self._reserved, self._presumed = held, 0, 0.0
-        self._allowance = max(limit, held + wanted + limit // 4)
-        self._peak = _process_peak()
-        if self._peak - self._collected_peak > limit + held:
-            # CPython times its collector by the number of objects, so large cyclic garbage can pile up.
-            gc.collect()
-            self._collected_peak = self._peak
 
     def _next_batch(self) -> Iterator[bool]:
         self.checkpoint()
