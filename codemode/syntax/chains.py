@@ -1,12 +1,13 @@
 """Reading property accesses, calls and `new`.
 
 The grammar lets `!`, `as T` and a call's `<T>` take too much on their left: it reads `a + b!.c` as
-`(a + b)!.c`, and `await f<T>(x)` as `(await f)<T>(x)`. Where that would matter, the type syntax is
-blanked and the program is parsed again.
+`(a + b)!.c`, and `await f<T>(x)` as `(await f)<T>(x)`. It also finds type arguments in `a < b >> c`.
+Where that would matter, the type syntax is blanked and the program is parsed again.
 """
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Final
 
 from codemode.syntax import literals, nodes
@@ -19,9 +20,11 @@ TYPE_SUFFIXES: Final = frozenset(
     {"non_null_expression", "as_expression", "satisfies_expression", "instantiation_expression"}
 )
 _LOOSE: Final = frozenset(
-    "arrow_function assignment_expression augmented_assignment_expression await_expression binary_expression"
-    " ternary_expression type_assertion unary_expression update_expression yield_expression".split()
+    ["arrow_function", "assignment_expression", "augmented_assignment_expression", "await_expression", "binary_expression", "ternary_expression", "type_assertion", "unary_expression", "update_expression", "yield_expression"]
 )
+_OPEN_TYPES: Final = frozenset({"array_type", "lookup_type", "union_type", "readonly_type"})
+"""The types that can swallow a bracket at the start of the next line."""
+_NOT_AFTER_TYPES: Final = re.compile(r"[ \t]*+[-+<>/\[]|=")
 _HEADS: Final = {
     "member_expression": "object",
     "subscript_expression": "object",
@@ -31,12 +34,33 @@ _HEADS: Final = {
 
 def without_suffixes(reader: Reader, node: Node) -> Node:
     """What stands on the left of an operator or a link, without the types that follow it."""
-    inner = node
-    while inner.type in TYPE_SUFFIXES:
-        inner = reader.guard(parts, inner)[0]
-    if inner is not node and inner.type in _LOOSE:
+    inner = typed(reader, node)
+    if inner is not node and not reader.mended and (inner.type in _LOOSE or _is_bare_new(inner)):
         reader.blank(inner.end_byte, node.end_byte)
     return inner
+
+
+def typed(reader: Reader, node: Node) -> Node:
+    """The expression that the types at the end of `node` apply to."""
+    while node.type in TYPE_SUFFIXES:
+        node = reader.guard(_typed, reader, node)
+    return node
+
+
+def _typed(reader: Reader, node: Node) -> Node:
+    inner, *_, suffix = tokens(node)
+    if node.type == "instantiation_expression" and _NOT_AFTER_TYPES.match(reader.source, node.end_byte):
+        reader.blank(suffix.start_byte, suffix.start_byte + 1, b">")
+    while suffix.type in _OPEN_TYPES:
+        first, *rest = reader.guard(tokens, suffix)
+        if rest[-1].type == "]":
+            reader.ends_at_line(first, rest[0])
+        suffix = first if rest[-1].type == "]" else rest[-1]
+    return inner
+
+
+def _is_bare_new(node: Node) -> bool:
+    return node.type == "new_expression" and node.child_by_field_name("arguments") is None
 
 
 def bare(node: Node) -> Node:
@@ -52,7 +76,9 @@ def chain(reader: Reader, node: Node) -> nodes.Expression:
         spine.append(node)
         written = reader.guard(field, node, head)
         node = without_suffixes(reader, written)
-        if node.type in _LOOSE and not reader.mended:
+        if written.type in ("as_expression", "satisfies_expression"):
+            reader.ends_at_line(written, tokens(spine[-1])[1])
+        elif node.type in _LOOSE and not reader.mended:
             _detach(reader, written, spine[-1])
     base = _base(reader, node, spine[-1])
     links: list[nodes.Member | nodes.Call | nodes.Tagged] = []
@@ -74,9 +100,7 @@ def _detach(reader: Reader, left: Node, link: Node) -> None:
     following = tokens(link)[1]
     if following.type == "type_arguments":
         reader.blank(following.start_byte, following.end_byte)
-    elif "\n" in reader.source[left.end_byte : following.start_byte]:
-        reader.blank(left.end_byte, following.start_byte, b";")
-    else:
+    elif not reader.ends_at_line(left, following):
         raise Refused("Put what stands before this in parentheses", following.start_byte)
 
 
@@ -145,7 +169,8 @@ def _arguments(reader: Reader, node: Node | None) -> tuple[nodes.Expression | no
 
 def new(reader: Reader, node: Node) -> nodes.New:
     callee, given = field(node, "constructor"), node.child_by_field_name("arguments")
-    if given is None and callee.type == "call_expression":  # How the grammar reads `new new A()()`.
+    if given is None and callee.type == "call_expression" and callee.children[-1].type == "arguments":
+        # How the grammar reads `new new A()()`.
         callee, given = field(callee, "function"), field(callee, "arguments")
     made = reader.expression(callee)
     if callee.type in _HEADS and isinstance(made, nodes.Chain) and is_optional(made):

@@ -12,13 +12,12 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _LOGICAL: Final[dict[str, Literal["&&", "||", "??"]]] = {"&&": "&&", "||": "||", "??": "??"}
+_BELOW_COMPARISON: Final = frozenset({"==", "!=", "===", "!==", "&", "^", "|", *_LOGICAL})
 
 
 def erased(reader: Reader, node: Node) -> nodes.Expression:
     """An expression with a type after it."""
-    while node.type in chains.TYPE_SUFFIXES:
-        node = reader.guard(parts, node)[0]
-    return reader.expression(node)
+    return reader.expression(chains.typed(reader, node))
 
 
 def assertion(reader: Reader, node: Node) -> nodes.Expression:
@@ -41,6 +40,7 @@ def binary(reader: Reader, node: Node) -> nodes.Expression:
     while node.type == "binary_expression":
         left, operator, right = reader.guard(tokens, node)
         _check_mixing(operator, left, right)
+        _mend_grouping(reader, operator, left, right)
         spine.append((operator, right))
         node = chains.without_suffixes(reader, left)
     result: nodes.Expression
@@ -49,12 +49,25 @@ def binary(reader: Reader, node: Node) -> nodes.Expression:
     else:
         result = reader.expression(node)
     for logical, run in groupby(reversed(spine), lambda step: _LOGICAL.get(step[0].type)):
-        steps = [nodes.Operation(sign.type, reader.expression(right), sign.start_byte) for sign, right in run]
+        steps = [
+            nodes.Operation(reader.text(sign), reader.expression(right), sign.start_byte)
+            for sign, right in run
+        ]
         if logical is None:
             result = nodes.Binary(result, tuple(steps))
         else:
             result = nodes.Logical(logical, (result, *(step.operand for step in steps)))
     return result
+
+
+def _mend_grouping(reader: Reader, operator: Node, left: Node, right: Node) -> None:
+    """The grammar reads `a > b < c` as `a > (b < c)`, and carries on after an arrow's closing brace."""
+    if right.type == "binary_expression" and operator.type not in _BELOW_COMPARISON:
+        inner = field(right, "operator")
+        if inner.type == "<":
+            reader.blank(inner.start_byte, inner.end_byte, b">")
+    if left.type == "arrow_function":
+        reader.ends_at_line(left, operator)
 
 
 def _check_mixing(operator: Node, left: Node, right: Node) -> None:
@@ -69,8 +82,10 @@ def _check_mixing(operator: Node, left: Node, right: Node) -> None:
                 )
 
 
-def unary(reader: Reader, node: Node) -> nodes.Unary:
+def unary(reader: Reader, node: Node) -> nodes.Unary | nodes.New:
     sign, argument = tokens(node)
+    if reader.source.startswith("new", node.start_byte):  # As `repairs` spells it.
+        return nodes.New(reader.expression(argument), (), node.start_byte)
     operator: Any = reader.text(sign)  # The grammar allows only the literal type's members.
     operand = reader.expression(argument)
     last = operand.links[-1] if isinstance(operand, nodes.Chain) else None
@@ -123,7 +138,9 @@ def await_(reader: Reader, node: Node) -> nodes.Await:
 def yield_(reader: Reader, node: Node) -> nodes.Yield:
     if not reader.context.is_generator or reader.context.in_parameters:
         raise Refused("'yield' is only valid in a generator's body: function* () {}", node.start_byte)
-    _, *rest = tokens(node)
+    keyword, *rest = tokens(node)
+    if rest:
+        reader.ends_at_line(keyword, rest[0])
     return nodes.Yield(reader.expression(rest[-1]) if rest else None, len(rest) == 2, node.start_byte)
 
 

@@ -9,6 +9,7 @@ import tree_sitter_typescript
 from tree_sitter import Language, LogType, Node, Parser
 
 from codemode.syntax.reader import MAX_DEPTH, TOO_DEEP, Guard, Refused
+from codemode.syntax.repairs import repairs, tag_arguments
 
 _LANGUAGE: Final = Language(tree_sitter_typescript.language_typescript())
 _CHUNK: Final = 512
@@ -23,11 +24,8 @@ _SPACES: Final = frozenset("\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff\u200b
 )
 _RARE_LINE_END: Final = re.compile("[\u2028\u2029]|\r(?!\n)")
 
-_STUMBLES: Final = (
-    (re.compile(rb"<\s*+([-+])\s*+[\d.]"), b"~"),  # `x < -1` is taken for the start of type arguments.
-    (re.compile(rb"\?(\.)\d"), b"0"),  # `x ?.5 : 1` is taken for an optional chain.
-)
-
+_AFTER_TYPE_ARGUMENTS: Final = re.compile(rb"[^=\s]>`")
+_LINE_END: Final = re.compile("[\n\r\u2028\u2029]")
 _POSITION: Final = re.compile(r"process version:.* row:(\d+), col:(\d+)")
 _GAP: Final = re.compile(rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+")
 _TOKEN: Final = re.compile(r"[\w$]+|=>|\.\.\.|[-+*/%&|^<>=!?]+|.", re.DOTALL)
@@ -62,25 +60,41 @@ def shadow_of(source: str, guard: Guard) -> bytearray:
 
 
 def tree_of(source: str, shadow: bytearray, guard: Guard) -> Node:
-    """The tree of a program that the grammar accepts."""
+    """The tree of a program that the grammar accepts, once `shadow` has had the repairs that it needs."""
     root = _parse(shadow, guard)
-    while root.has_error:
-        if sum(map(shadow.count, b"([{")) - sum(map(shadow.count, b")]}")) > 8 * MAX_DEPTH:
-            raise Refused(TOO_DEEP, 0, "SourceLimitExceeded")
-        valid = _first_fault(root, shadow, guard)
-        if not _disguise(shadow, valid):
-            raise _syntax_error(source, shadow, valid)
+    if _hide_tag_arguments(root, shadow, guard):
         root = _parse(shadow, guard)
-    return root
+    if not root.has_error:
+        return root
+    if sum(map(shadow.count, b"([{")) - sum(map(shadow.count, b")]}")) > 8 * MAX_DEPTH:
+        raise Refused(TOO_DEEP, 0, "SourceLimitExceeded")
+    valid = _first_fault(root, shadow, guard)
+    while True:
+        gap = _GAP.match(shadow, valid)
+        at = gap.end() if gap else valid
+        for edit in repairs(bytes(shadow), valid, at, _LINE_END.search(source, valid, at) is not None):
+            edit.apply(trial := shadow.copy())
+            root = _parse(trial, guard)
+            if not root.has_error:
+                edit.apply(shadow)
+                return root
+            if (further := _first_fault(root, trial, guard)) > at:
+                edit.apply(shadow)
+                valid = further
+                break
+        else:
+            raise _syntax_error(source, shadow, valid, at)
 
 
-def _disguise(shadow: bytearray, valid: int) -> bool:
-    """Respell what the grammar stumbles on, in the line where it stopped. Says whether there was any."""
-    start, before = shadow.rfind(b"\n", 0, valid) + 1, bytes(shadow)
-    for pattern, spelling in _STUMBLES:
-        for found in pattern.finditer(before, max(min(start, valid - 80), 0), valid + 80):
-            shadow[found.start(1) : found.end(1)] = spelling
-    return shadow != before
+def _hide_tag_arguments(root: Node, shadow: bytearray, guard: Guard) -> bool:
+    """Says whether any tagged template had type arguments."""
+    text = bytes(shadow)
+    for found in _AFTER_TYPE_ARGUMENTS.finditer(text):
+        backtick = found.end() - 1
+        token = guard(root.descendant_for_byte_range, backtick - 1, backtick)
+        if token is not None and token.type[0] == ">" and (edit := tag_arguments(text, backtick)):
+            edit.apply(shadow)
+    return shadow != text
 
 
 def _chunk(text: bytes, start: int, size: int) -> bytes:
@@ -118,9 +132,7 @@ def _first_fault(root: Node, shadow: bytearray, guard: Guard) -> int:
     return start + len(text) - len(text.split(b"\n", row)[-1]) + column
 
 
-def _syntax_error(source: str, shadow: bytearray, valid: int) -> Refused:
-    gap = _GAP.match(shadow, valid)
-    at = gap.end() if gap else valid
+def _syntax_error(source: str, shadow: bytearray, valid: int, at: int) -> Refused:
     line = shadow[shadow.rfind(b"\n", 0, valid) + 1 : valid]
     if re.search(rb"(?:^|\s)" + _UNCLOSED, line + shadow[valid : at + 2]):
         problem, at = "A comment is not closed with */", valid

@@ -116,6 +116,13 @@ class Reader:
         self._shadow[start:end] = first.ljust(end - start)
         self.mended = True
 
+    def ends_at_line(self, before: Node, after: Node) -> bool:
+        """If a line ends between the two, so does a statement, though the grammar has read on."""
+        is_broken = self._shadow.find(b"\n", before.end_byte, after.start_byte) >= 0
+        if is_broken:
+            self.blank(before.end_byte, after.start_byte, b";")
+        return is_broken
+
     def unexpected(self, node: Node) -> Refused:
         return Refused(f"Unexpected '{self.text(node).partition(chr(10))[0][:40]}'", node.start_byte)
 

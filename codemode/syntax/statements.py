@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 _LOOPS: Final = frozenset({"for_statement", "for_in_statement", "while_statement", "do_statement"})
 _LET_PATTERN: Final = re.compile(r"let\s*+\[")
 _NEEDS_BRACES: Final = frozenset(
-    "abstract_class_declaration class_declaration enum_declaration function_declaration"
-    " generator_function_declaration lexical_declaration".split()
+    ["abstract_class_declaration", "class_declaration", "enum_declaration", "function_declaration", "generator_function_declaration", "lexical_declaration"]
 )
 
 
@@ -26,6 +25,8 @@ def expression_statement(reader: Reader, node: Node) -> nodes.Statement | list[n
         return namespaces.namespace(reader, inner)
     if inner.type == "string" and reader.text(inner)[1:-1] == "use strict":
         return []
+    if inner.type != "object" and reader.source.startswith("{}", node.start_byte):
+        reader.blank(node.start_byte, node.start_byte + 2, b";")  # The grammar took a block for an operand.
     return nodes.ExpressionStatement(reader.expression(inner))
 
 
@@ -52,6 +53,8 @@ def _single(reader: Reader, node: Node) -> nodes.Statement:
     """The body of an `if`, a loop or a label."""
     if node.type in _NEEDS_BRACES:
         raise Refused("A declaration here needs braces around it", node.start_byte)
+    if node.type == "empty_statement" and reader.text(node) != ";":
+        raise Refused("A statement is missing here", node.start_byte)
     made = reader.statements(node)
     return made[0] if len(made) == 1 else nodes.Block(tuple(made))
 
@@ -185,6 +188,8 @@ def return_(reader: Reader, node: Node) -> nodes.Return:
         raise Refused("Illegal return statement", node.start_byte)
     reader.returns |= reader.context.is_program
     value = parts(node)
+    if value:
+        reader.ends_at_line(node.children[0], value[0])
     return nodes.Return(reader.expression(value[0]) if value else None, node.start_byte)
 
 
