@@ -22,7 +22,7 @@ from permission.requests import (
     checked_reply,
     describe,
 )
-from permission.rules import ANY, Grant, Rule, decide, naming, verdict_on
+from permission.rules import ANY, Grant, Rule, at_least_asking, decide, naming, verdict_on
 from permission.turns import Turns
 
 Ask: TypeAlias = Callable[[Request], Awaitable[Reply]]
@@ -69,14 +69,18 @@ class Permissions:
         context: object = None,
         observe: Observer | None = None,
         only_if_named: bool = False,
+        needs_approval: bool = False,
     ) -> Effect[None, BlockedError | CorrectedError]:
         """Succeed if the action may go ahead. It dies with `DeclinedError` if a person says no.
 
         With no `session` the request is a session of its own. `observe` hears of it if it has to wait.
         With `only_if_named`, the action is allowed unless a rule spells out its name.
+        With `needs_approval`, what a rule would allow is asked all the same.
         """
         wanted = _distinct(resources)
         rules = naming(self._rules, action) if only_if_named else self._rules
+        if needs_approval:
+            rules = at_least_asking(rules)
 
         def check() -> Effect[None, BlockedError | CorrectedError]:
             verdict = decide(rules, action, wanted, () if session is None else self._ledger.grants(session))

@@ -83,3 +83,8 @@ def narrows(rule: Rule) -> bool:
 def naming(rules: Sequence[Rule], action: str) -> tuple[Rule, ...]:
     """The rules for an action that is allowed unless a rule spells out its name."""
     return (Rule(action, ANY, "allow"), *(rule for rule in rules if rule.action == action))
+
+
+def at_least_asking(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    """The rules for an action that only a person can allow."""
+    return tuple(attrs.evolve(rule, effect="ask") if rule.effect == "allow" else rule for rule in rules)

@@ -1,6 +1,7 @@
 """Settings for the whole suite: seeded properties, and asyncio for `async def` tests."""
 
 import inspect
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,16 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# The agent frameworks would report to their makers, in a shell that is set up for it.
+os.environ.update(
+    LANGSMITH_TRACING_V2="false",
+    LANGCHAIN_TRACING_V2="false",
+    LANGSMITH_TRACING="false",
+    LANGCHAIN_TRACING="false",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
+)
 
 
 @pytest.fixture

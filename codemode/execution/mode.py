@@ -74,6 +74,11 @@ async def run_to_end(effect: Effect[A]) -> A:
     return _unwrap(await run(effect))
 
 
+def run_to_end_sync(effect: Effect[A]) -> A:
+    """`run_to_end`, for code that has no event loop."""
+    return _unwrap(run_sync(effect))
+
+
 def _unwrap(exit: Exit[A]) -> A:
     result = to_result(exit)
     if not isinstance(result, Failure):

@@ -1,0 +1,149 @@
+"""Runs a program over tools that belong to an agent framework, which makes each of the calls itself."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
+from typing import Any, Final, NamedTuple, Never, TypeAlias, TypedDict
+
+from codemode import Limits, Outcome, Tool, ToolError
+from codemode.host import HostEvent, Offer, Resources, Toolbox
+from codemode.host.guard import Check
+from codemode.host.resources import action_of, resources_of
+from codemode.tools import Invocation
+from codemode.tools.definition import Raises
+from codemode.tools.schemas import Schema
+from effect import Cause, Effect, Gen, acquire_release, fail_cause, gen, succeed, sync
+from permission import Answered, Permissions, Rule, is_decline
+
+
+class Options(TypedDict, total=False):
+    """As on a `Toolbox`. `observe` hears of each call and each permission request."""
+
+    permissions: Permissions
+    limits: Limits
+    raises: Raises
+    resources: Mapping[str, Resources]
+    observe: Callable[[HostEvent], object]
+
+
+class Declined(NamedTuple):
+    """A person said no, so the framework's run must end."""
+
+    defect: object
+
+    @property
+    def text(self) -> str:
+        """The reply to `execute`, which the model reads in a later turn."""
+        defect = self.defect
+        while isinstance(defect, BaseExceptionGroup):
+            defect = next(filter(is_decline, defect.exceptions))
+        return f"{defect}. The program was stopped there; calls that had already finished were not undone."
+
+
+Carrier: TypeAlias = Callable[[Invocation, Check], Effect[object, object]]
+"""Makes a call through the framework. It runs the check if the framework wants a person's approval."""
+
+_RELAY: Final[ContextVar[Callable[[Invocation], Effect[object, object]]]] = ContextVar("relay")
+
+
+class BorrowedTool(Tool):
+    """Stands for a framework's tool. It holds nothing of any run, so all users share one."""
+
+    def __init__(
+        self, name: str, description: str, input_schema: Schema, output_schema: Schema | None
+    ) -> None:
+        super().__init__((name,), _relay, description=description, input_schema=input_schema)
+        # Shown and not checked: no framework holds a tool to its annotation, and hooks may change a result.
+        self.output_schema = output_schema
+
+
+@gen
+def _relay(_input: object) -> Gen[object, object]:
+    call = Invocation.current()
+    assert call is not None
+    return (yield from _RELAY.get()(call))
+
+
+class Bridge:
+    """A `Toolbox` of borrowed tools."""
+
+    def __init__(self, tools: Iterable[BorrowedTool], options: Options) -> None:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(
+                f"Unknown option {min(unknown)!r}. There are: {', '.join(Options.__annotations__)}"
+            )
+        self._permissions = options.get("permissions") or Permissions([Rule("*", "*", "allow")])
+        self._resources = options.get("resources") or {}
+        self._observe = options.get("observe") or (lambda _: None)
+        self._toolbox = Toolbox(
+            tools,
+            permissions=self._permissions,
+            limits=options.get("limits"),
+            raises=options.get("raises", ()),
+            resources=self._resources,
+        )
+
+    @property
+    def offer(self) -> Offer | None:
+        """`execute` as the model sees it, unless a rule denies it."""
+        return next(iter(self._toolbox.offered), None)
+
+    def execute(
+        self, source: str, carry: Carrier, *, id: str | None, session: str | None, context: object
+    ) -> Effect[Outcome]:
+        """Run a program. It dies with a decline."""
+        answered: set[str | None] = set()
+
+        def observe(event: HostEvent) -> None:
+            if isinstance(event, Answered):
+                answered.add(event.request.call_id)
+            self._observe(event)
+
+        def relay(call: Invocation) -> Effect[object, object]:
+            # If a rule made the toolbox ask, this call is here because a person has just approved it.
+            return carry(call, succeed(None) if call.id in answered else self._approval(call))
+
+        program = self._toolbox.execute(source, id=id, session=session, context=context, observe=observe)
+        return acquire_release(
+            sync(lambda: _RELAY.set(relay)),
+            lambda _: program,
+            lambda token, _exit: sync(lambda: _RELAY.reset(token)),
+        )
+
+    def _approval(self, call: Invocation) -> Check:
+        check = self._permissions.require(
+            action_of(call.tool),
+            resources_of(call.tool, call.input, self._resources),
+            session=call.session,
+            call_id=call.id,
+            input=call.input,
+            context=call.context,
+            observe=self._observe,
+            needs_approval=True,
+        )
+        return call.asking(check)
+
+
+def as_declined(cause: Cause[Never]) -> Effect[Declined]:
+    """Make a decline a value: raised, it would meet the framework's retries and error hooks."""
+    decline = next(filter(is_decline, cause.defects), None)
+    return fail_cause(cause) if decline is None else succeed(Declined(decline))
+
+
+def record_if_decline(error: BaseException) -> None:
+    """Stop the program for a decline that a tool raised, before the framework can retry or swallow it."""
+    if is_decline(error) and (call := Invocation.current()) is not None:
+        call.record(error)
+
+
+def arguments_of(call: Invocation) -> dict[str, Any]:
+    if not isinstance(call.input, dict):
+        raise ToolError(f"{call.tool.path} takes one object. Call it as: {call.tool.signature}")
+    return call.input
+
+
+def cannot_pause(name: str) -> ToolError:
+    """A framework resumes a pause by making the call again, which would repeat all that the program did."""
+    return ToolError(
+        f"{name} tried to pause or redirect the agent, which it cannot do from inside a program. "
+        "It did not finish, and calling it again will not help."
+    )

@@ -1,0 +1,69 @@
+"""Describes a LangChain tool to a program, or refuses one that cannot work in a program."""
+
+from collections.abc import Iterator
+from typing import Any, get_args, get_origin, get_type_hints
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, Tool
+from langgraph.types import Command
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
+
+from codemode.adapters.frameworks.bridge import BorrowedTool
+from codemode.tools.schemas import Schema
+
+
+def borrow(tool: BaseTool) -> BorrowedTool:
+    returned = _return_annotation(tool)
+    if tool.return_direct:
+        raise _refused(tool, "has return_direct set")
+    if Command in _parts(returned):
+        raise _refused(tool, "returns a Command")
+    return BorrowedTool(tool.name, tool.description, _input_schema(tool), _output_schema(tool, returned))
+
+
+def _refused(tool: BaseTool, reason: str) -> ValueError:
+    return ValueError(
+        f"The tool {tool.name!r} {reason}, which has no effect inside a program. "
+        "Give it to create_agent(tools=...) instead."
+    )
+
+
+def _input_schema(tool: BaseTool) -> Schema:
+    """What a model may fill in, and nothing else: LangChain lets an unlisted argument through to the tool."""
+    schema = _declared_input(tool)
+    schema.pop("description", None)  # It repeats the tool's.
+    if "properties" in schema and schema.keys().isdisjoint(("$ref", "allOf", "anyOf", "oneOf")):
+        schema.setdefault("additionalProperties", False)
+    return schema
+
+
+def _declared_input(tool: BaseTool) -> dict[str, Any]:
+    if isinstance(tool, Tool) and tool.args_schema is None:  # It takes one string, under any name.
+        return {"type": "object", "properties": tool.args, "required": list(tool.args)}
+    declared = tool.tool_call_schema
+    if isinstance(declared, dict):
+        return dict(declared)
+    return dict(declared.model_json_schema() if issubclass(declared, BaseModel) else declared.schema())
+
+
+def _output_schema(tool: BaseTool, returned: object) -> Schema | None:
+    if returned is Any or tool.response_format != "content" or ToolMessage in _parts(returned):
+        return None
+    try:
+        return TypeAdapter(returned).json_schema(mode="serialization")
+    except PydanticUserError:  # A type with no schema is `unknown` to the program.
+        return None
+
+
+def _return_annotation(tool: BaseTool) -> object:
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
+    try:
+        return get_type_hints(function).get("return", Any)
+    except (NameError, TypeError):  # A name that only a type checker imports, or a callable object.
+        return Any
+
+
+def _parts(annotation: object) -> Iterator[object]:
+    yield get_origin(annotation) or annotation
+    for argument in get_args(annotation):
+        yield from _parts(argument)
