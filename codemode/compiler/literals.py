@@ -79,7 +79,9 @@ def object_literal(out: Emitter, node: nodes.ObjectLiteral) -> Code:
     home = out.facts.references.get(id(node))
     if home is not None and home.uses:
         variables.allocate(out, [home])
-    entries = [each for each in takewhile(_is_entry, node.members[:MAX_ITEMS]) if isinstance(each, nodes.Property)]
+    entries = [
+        each for each in takewhile(_is_entry, node.members[:MAX_ITEMS]) if isinstance(each, nodes.Property)
+    ]
     producers = []
     for _, key, value in entries:
         name = key if isinstance(key, str) else ""

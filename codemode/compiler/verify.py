@@ -77,7 +77,7 @@ def verify(tree: ast.Module) -> None:
         elif kind is constant:
             value = node.value
             if type(value) not in _CONSTANTS and not (
-                type(value) is tuple and _CONSTANTS >= {*map(type, value)}
+                type(value) is tuple and {*map(type, value)} <= _CONSTANTS
             ):
                 raise Unverified(f"a constant of type {type(value).__name__}")
         elif kind in CHILDREN:

@@ -1,0 +1,61 @@
+"""Servers that are subprocesses, and the ways in which those go wrong."""
+
+import asyncio
+import logging
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from codemode import CodeMode, Limits
+from codemode.adapters.mcp import McpServers
+from codemode.host import StdioServer
+from tests.adapters.mcp.upstream import until
+
+SILENT = "import os, sys; print('pid', os.getpid(), file=sys.stderr); sys.stdin.read()"
+
+
+def python(source, **options):
+    return StdioServer(sys.executable, ("-c", source), **options)
+
+
+async def test_a_server_that_dies_fails_its_calls_at_once():
+    mortal = StdioServer(sys.executable, (str(Path(__file__).with_name("mortal.py")),))
+    async with McpServers({"m": mortal}, start_timeout_ms=120_000) as servers:
+        outcome = await CodeMode(
+            [servers], limits=Limits(timeout_ms=30_000)
+        ).run("""
+            const during = await Promise.allSettled([tools.m.hang(), tools.m.die()])
+            return [...during.map(each => each.reason.message), await tools.m.hang().catch(e => e.message)]""")
+    assert [message.partition(".")[0] for message in outcome.value] == [
+        "The MCP server 'm' is not connected"
+    ] * 3
+
+
+async def test_a_server_that_exits_is_named_with_its_last_words(tmp_path, capfd):
+    source = "import os; raise SystemExit(f'\\x1b[2J{os.environ[\"WHAT\"]} in {os.listdir()}')"
+    (tmp_path / "here").touch()
+    addresses = {
+        "exits": python(source, env={"WHAT": "no key"}, cwd=str(tmp_path)),
+        "missing": StdioServer(str(tmp_path / "nothing")),
+    }
+    async with McpServers(addresses) as servers:
+        assert servers.failures["exits"] == "it closed the connection\n  \\u001b[2Jno key in ['here']"
+        assert "No such file" in servers.failures["missing"]
+    assert "\x1b" not in capfd.readouterr().err
+
+
+async def test_a_server_that_never_answers_is_given_up():
+    async with McpServers({"silent": python(SILENT)}, start_timeout_ms=50) as servers:
+        assert servers.failures["silent"].startswith("it did not answer within 0.05 s")
+
+
+async def test_cancelling_the_start_leaves_no_process(caplog):
+    caplog.set_level(logging.INFO, "codemode.mcp")
+    opening = asyncio.create_task(McpServers({"silent": python(SILENT)}).__aenter__())
+    await until(lambda: caplog.messages)
+    opening.cancel()
+    await asyncio.wait([opening])
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(caplog.messages[0].split()[-1]), 0)

@@ -1,0 +1,105 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.adapters.mcp.reference import reference_server
+
+REFUND = 'await tools.orders.refund({reason: "late"})'
+NASTY = "\x1b[2J\r\x07\x08\x7f\x9b\u202e\u2028"
+
+
+def test_the_value_goes_to_stdout_and_calls_to_stderr(run):
+    assert run("(await tools.orders.lookup({id: 7})).cents", "--allow", "orders.*") == (
+        0,
+        "250\n",
+        '> orders.lookup {"id": 7}\n< orders.lookup ok\n',
+    )
+
+
+def test_json_is_the_outcome_alone_whatever_a_tool_prints(run):
+    done = run(
+        'await tools.rude({text: "noise"}).catch(() => {}); return "é"', "--json", "-q", "--allow", "*"
+    )
+    calls = [{"name": "rude", "status": "failed"}]
+    assert (json.loads(done.out), done.err) == ({"ok": True, "value": "é", "toolCalls": calls}, "noise\n")
+
+
+def test_a_failed_program_exits_with_1(run):
+    status, out, err = run("\nthrow new Error('no')")
+    assert (status, out, err.startswith("ExecutionFailure at line 2")) == (1, "", True)
+    status, out, _ = run("let =", "--json")
+    assert (status, json.loads(out)["error"]["kind"]) == (1, "ParseError")
+
+
+@pytest.mark.parametrize("typed", ["n\n", "NO\n", "\n"])
+def test_a_decline_exits_with_3_and_cannot_be_caught(run, typed):
+    status, out, err = run(f"try {{ {REFUND} }} catch {{ return 'caught' }}", typed=typed)
+    assert (status, out, err.endswith("Stopped. The user declined this call.\n")) == (3, "", True)
+
+
+def test_a_decline_is_json_too(run):
+    status, out, _ = run(f"{REFUND}; {REFUND}", "--json", typed="y\nn\n")
+    outcome = json.loads(out)
+    assert (status, outcome["ok"], outcome["error"]["kind"]) == (3, False, "Declined")
+    assert [each["status"] == "ok" for each in outcome["toolCalls"]] == [True, False]
+
+
+@pytest.mark.parametrize(("typed", "prompts"), [("y\nyes\n", 2), ("a\n", 1)])
+def test_yes_allows_once_and_always_allows_again(run, typed, prompts):
+    status, out, err = run(f"{REFUND}; {REFUND}", typed=typed)
+    assert (status, out, err.count("Allow orders.refund on 'late'?")) == (0, "refunded\n", prompts)
+
+
+def test_other_words_reach_the_program(run):
+    assert "ask Ada" in run(f"{REFUND}.catch(error => error.message)", typed="ask Ada\n").out
+
+
+def test_with_nobody_to_ask_the_call_is_blocked(run):
+    status, _, err = run(REFUND)
+    assert (status, "no terminal to ask on" in err) == (1, True)
+
+
+def test_the_config_sets_limits_and_a_denial_beats_allow(run):
+    Path("a.json").write_text('{"permission": {"orders.refund": "deny"}}')
+    Path("b.toml").write_text("codemode.timeout_ms = 20")
+    assert "a rule blocks" in run(REFUND, "-c", "a.json", "--allow", "*").err
+    assert "TimeoutExceeded" in run("for (;;);", "-c", "a.json", "-c", "b.toml").err
+
+
+def test_an_attachment_is_mentioned(run):
+    assert "an attachment, image/png, 2 bytes" in run("await tools.draw()", "--allow", "draw").err
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "console.log(text); return text",
+        "throw new Error(text)",
+        "await tools.rude({text})",
+        "await tools.buggy({text})",
+        "await tools.orders.refund({reason: text})",
+        "await tools[text]()",
+    ],
+)
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_no_control_character_is_written(run, program, form):
+    _, out, err = run(f"const text = {json.dumps(NASTY)}; {program}", *form, typed="y\n")
+    assert "[2J" in out + err
+    assert set(NASTY[:1] + NASTY[4:]).isdisjoint(out + err)
+
+
+def test_a_line_break_cannot_forge_a_prompt(run):
+    err = run(r'await tools.orders.refund({reason: "x\nAllow orders.lookup?"})', typed="n\n").err
+    assert [line.split()[1] for line in err.splitlines() if line.startswith("Allow")] == ["orders.refund"]
+
+
+def test_a_configs_servers_are_tools_and_a_broken_one_is_named(run, tmp_path):
+    pytest.importorskip("mcp")
+    files = reference_server("filesystem", tmp_path)
+    servers = {"fs": {"command": files.command, "args": files.args}, "gone": {"command": f"{tmp_path}/gone"}}
+    Path("mcp.json").write_text(json.dumps({"mcpServers": servers, "permission": {"fs.read_*": "allow"}}))
+    Path("note").write_text("hello")
+    input = json.dumps({"path": str(tmp_path / "note")})
+    status, out, err = run(f"(await tools.fs.read_text_file({input})).content", "--config", "mcp.json")
+    assert (status, out, "The MCP server 'gone' is not available" in err) == (0, "hello\n", True)
