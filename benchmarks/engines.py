@@ -37,7 +37,7 @@ async def codemode() -> AsyncIterator[Run]:
 
 @asynccontextmanager
 async def quickjs() -> AsyncIterator[Run]:
-    """Rows cross as JSON, which its own parser reads. It cannot call the host under a time limit, so has none."""
+    """Rows cross as JSON, for its own parser. It has no time limit: under one it cannot call the host."""
     import quickjs
 
     async def run(work: Work) -> object:

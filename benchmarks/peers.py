@@ -131,7 +131,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.peak:
         engine, name, kind = options.peak
-        return asyncio.run(print_peak(engine, next(w for w in (*WORKS, NOTHING) if w.name == name), kind))
+        asyncio.run(print_peak(engine, next(w for w in (*WORKS, NOTHING) if w.name == name), kind))
+        return
     times = asyncio.run(race([name for name in ENGINES if name not in options.without]))
     print(f"{'work':20}{'engine':16}{'ms':>9}{'ours / theirs':>15}{'extra MiB':>11}")
     for work in WORKS:

@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import importlib
 import inspect
 import re
 import sys
@@ -13,6 +14,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+ADAPTERS = [f"codemode.adapters.{name}" for name in "anthropic langchain mcp openai pydantic_ai".split()]
+PUBLIC = ["effect", "permission", "codemode", "codemode.host", "codemode.session", *ADAPTERS]
 
 
 def name_of(page):
@@ -45,3 +48,10 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_the_reference_has_every_public_name(module):
+    page = ROOT / "docs" / ("effect-reference.md" if module == "effect" else "reference.md")
+    spelled = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page.read_text("utf-8")))))
+    assert set(importlib.import_module(module).__all__) - spelled == set()

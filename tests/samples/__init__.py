@@ -1,4 +1,4 @@
-"""Model-written programs over made-up tools, each with the calls that it made and the value that it gave on Node."""
+"""Model-written programs over made-up tools, each with its calls and its value on Node."""
 
 import json
 from pathlib import Path
