@@ -49,7 +49,7 @@ class Keyboard:
         self._reading = self._reading or asyncio.create_task(run_to_end(blocking(self._file.readline)))
         line = await asyncio.shield(self._reading)
         self._reading = None
-        return line.decode(errors="replace")
+        return line.decode("utf-8-sig", "replace")
 
     def close(self) -> None:
         if self._file is not None and self._reading is None:
@@ -62,14 +62,14 @@ async def ask(screen: Screen, keyboard: Keyboard, allowed: Sequence[str], reques
     keyboard.discard_typed()
     # The input is shown whole, and first, so that a long one cannot push the question off the screen.
     subject = subject_of(request)
-    with screen.prompting(f"\n  {as_json(request.input)}\nAllow {subject}? {_CHOICES}: "):
+    with screen.prompting(f"\n  {as_json(request.input)}\nAllow {subject}? {_CHOICES}: ") as show:
         try:
             line = await keyboard.line()
         except asyncio.CancelledError:
-            screen.note("(withdrawn)")
+            show("(withdrawn)\n")
             raise
-    if not (keyboard.is_terminal and line):
-        screen.note(line.strip())  # Nothing echoed it, or ended the prompt's line.
+        if not (keyboard.is_terminal and line):
+            show(f"{line.strip()}\n")  # Nothing echoed it, or ended the prompt's line.
     if not (line or keyboard.is_terminal):
         raise BlockedError(
             f"Permission denied: {subject} needs approval, and there is no terminal to ask on. "

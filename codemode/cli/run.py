@@ -27,11 +27,12 @@ _WIDTH: Final = 160
 
 def read_program(file: str) -> str:
     try:
-        return (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode("utf-8-sig")
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        return data.decode(json.detect_encoding(data))  # UTF-8, or the UTF-16 that PowerShell writes
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise UsageError(f"cannot read {file}: it is not UTF-8 text") from error
+        raise UsageError(f"cannot read {file}: it is not Unicode text; save it as UTF-8") from error
 
 
 async def run_program(source: str, options: Namespace, sources: Sources, screen: Screen) -> Status:

@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 from codemode.adapters.display import many_lines
@@ -35,14 +35,17 @@ class Screen(io.TextIOBase):
         return len(text)
 
     @contextmanager
-    def prompting(self, prompt: str) -> Iterator[None]:
-        """Hold everything else back, so that what a person answers is the last thing that they were shown."""
+    def prompting(self, prompt: str) -> Iterator[Callable[[str], None]]:
+        """Hold everything else back, so that what a person answers is the last thing that they were shown.
+
+        It gives a function that writes on the prompt's own line.
+        """
         held: list[str] = []
         with self._lock:
             self._held = held
             self._show(prompt)
         try:
-            yield
+            yield self._show
         finally:
             with self._lock:
                 self._held = None

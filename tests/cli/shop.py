@@ -1,6 +1,7 @@
 """Tools for the command's tests."""
 
 import asyncio
+import os
 
 from codemode import Attachment, ToolContext, ToolError, tool
 
@@ -36,8 +37,9 @@ async def draw(ctx: ToolContext) -> None:
 
 
 @tool
-async def hang() -> None:
-    await asyncio.Future()
+async def watch(path: str) -> None:
+    while not os.path.exists(path):
+        await asyncio.sleep(0.01)
 
 
-tools = [lookup, refund, rude, buggy, draw, hang]
+tools = [lookup, refund, rude, buggy, draw, watch]

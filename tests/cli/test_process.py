@@ -1,5 +1,6 @@
 """The command as a process: its entry points, a real terminal, and signals."""
 
+import json
 import os
 import re
 import select
@@ -19,7 +20,7 @@ WITHOUT_MCP = """
 import sys
 from codemode.cli import main
 sys.modules["mcp"] = None
-print([main(each.split()) for each in sys.argv[1:]])
+print([int(main(each.split())) for each in sys.argv[1:]])
 """
 # A new session takes the first terminal that it opens as its own.
 ON_TERMINAL = "import os, sys; os.open(sys.argv[1], os.O_RDWR); os.execv(sys.argv[2], sys.argv[2:])"
@@ -88,14 +89,17 @@ def test_the_terminal_is_asked_and_what_was_typed_before_is_no_answer(shop):
 
 
 def test_nothing_is_written_below_a_waiting_prompt_until_it_is_withdrawn(shop, tmp_path):
+    cue = tmp_path / "cue"
     program = f"""
-        const later = new Promise(done => setTimeout(done, 200)).then(() => tools.orders.lookup({{id: 1}}))
+        const later = tools.watch({{path: {json.dumps(str(cue))}}}).then(() => tools.orders.lookup({{id: 1}}))
         return Promise.race([{REFUND}, later])"""
-    (config := tmp_path / "c.json").write_text('{"permission": {"orders.lookup": "allow"}}')
+    (config := tmp_path / "c.json").write_text('{"permission": {"*": "allow", "orders.refund": "ask"}}')
     with terminal(program, "--tools", shop, "--config", config) as person:
+        person.wait_for("instead: ")
+        cue.touch()
         assert person.ending() == (0, '{"id":1,"cents":250}\n')
         person.wait_for("< orders.lookup ok")
-    assert re.search(r"instead: \(withdrawn\)\s+> orders.lookup", person.shown)
+    assert re.search(r"instead: \(withdrawn\)\s+< watch ok\s+> orders.lookup", person.shown)
 
 
 def test_ctrl_c_at_a_prompt_exits_with_130(shop):

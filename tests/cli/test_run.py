@@ -35,7 +35,8 @@ def test_a_failed_program_exits_with_1(run):
 @pytest.mark.parametrize("typed", ["n\n", "NO\n", "\n"])
 def test_a_decline_exits_with_3_and_cannot_be_caught(run, typed):
     status, out, err = run(f"try {{ {REFUND} }} catch {{ return 'caught' }}", typed=typed)
-    assert (status, out, err.endswith("Stopped. The user declined this call.\n")) == (3, "", True)
+    assert (status, out) == (3, "")
+    assert err.endswith("Stopped. The user declined orders.refund on 'late'.\n")
 
 
 def test_a_decline_is_json_too(run):

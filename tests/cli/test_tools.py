@@ -29,7 +29,7 @@ def test_a_denied_tool_is_left_out(codemode, shop):
 
 def test_instructions_and_declarations(codemode, shop):
     assert "tools.orders.lookup" in codemode("tools", "-t", shop, "--instructions").out
-    assert "declare const tools" in codemode("tools", "-t", shop, "--declarations").out
+    assert "lookup(input: { id: number })" in codemode("tools", "-t", shop, "--declarations").out
 
 
 def test_a_module_is_found_in_the_working_directory(codemode):

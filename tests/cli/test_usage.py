@@ -19,7 +19,7 @@ FILES = {
         ("run", "required: FILE"),
         ("run none.ts", "cannot read none.ts: No such file"),
         ("run .", "cannot read .: Is a directory"),
-        ("run latin.ts", "not UTF-8"),
+        ("run latin.ts", "save it as UTF-8"),
         ("run program.ts --config none.json", "none.json"),
         ("run program.ts --config bad.json", "bad.json: codemode"),
         ("run program.ts --config narrow.json --tools usable:one", "declares no resources"),

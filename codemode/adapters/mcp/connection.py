@@ -25,6 +25,7 @@ from effect import Cause, Die
 logger = logging.getLogger("codemode.mcp")
 
 _LISTEN_AGAIN_SECONDS: Final = 5
+_DRAIN_SECONDS: Final = 5
 
 
 class Connection:
@@ -149,8 +150,9 @@ class Connection:
         async def report(progress: float, total: float | None, message: str | None) -> None:
             ctx.progress({"progress": progress, "total": total, "message": message})
 
-        await self._settled.wait()
-        client, call = self._client, Invocation.current()
+        while not self._settled.is_set():
+            await self._settled.wait()
+        client, session, call = self._client, self._session, Invocation.current()
         if client is None:
             raise ToolError(f"The MCP server {self.name!r} is not connected.")
         assert call is not None, "a handler runs inside its call"
@@ -158,17 +160,21 @@ class Connection:
             with self._callers.waiting_on(call):
                 return await client.call_tool(name, input, progress_callback=report)
         except SessionNotFoundError:
-            self._start_new_session(client)
+            self._retire(client)
             raise
         except (asyncio.CancelledError, ConnectionClosedError):
             self._callers.abandon(call)
             raise
+        finally:
+            if self._client is None and self._callers.are_all_answered:
+                session.cancel()
 
-    def _start_new_session(self, expired: Client) -> None:
+    def _retire(self, expired: Client) -> None:
+        """The session's other calls first hear their own refusals: only then may they be sent again."""
         if self._client is expired:
             self._client = None
             self._settled.clear()
-            self._session.cancel()
+            self._session.deadline = anyio.current_time() + _DRAIN_SECONDS
 
     def _explain(self, error: Exception) -> str:
         """The SDK's task groups wrap an error in groups, and its own errors wrap the network's."""

@@ -41,6 +41,10 @@ class Callers:
         # Users who stopped waiting for a call. A server need not stop, and may yet ask on their behalf.
         self._walked_away: set[str] = set()
 
+    @property
+    def are_all_answered(self) -> bool:
+        return not self._in_flight
+
     @contextmanager
     def waiting_on(self, call: Invocation) -> Iterator[None]:
         token = _CALL.set(call)

@@ -41,7 +41,7 @@ async def test_every_page_of_tools_becomes_one_namespace(revision):
 async def test_a_changed_list_reaches_the_next_run(revision):
     async with connected(revision) as (_, toolbox):
         await toolbox.run("await tools.up.grow()")
-        await until(lambda: toolbox.catalog.get("up.added"))
+        await until(lambda: toolbox.catalog.get("up.added") and not toolbox.catalog.get("up.reply"))
         assert "tools.up.added" in toolbox.instructions()
         assert (await toolbox.run("await tools.up.reply()")).error.kind == "UnknownTool"
 
@@ -49,7 +49,8 @@ async def test_a_changed_list_reaches_the_next_run(revision):
 async def test_a_program_can_catch_both_kinds_of_error(revision):
     async with connected(revision) as (_, toolbox):
         outcome = await toolbox.run("""
-            const calls = [tools.up.reply({isError: true, content: [{type: "text", text: "full"}]}), tools.up.refuse()]
+            const failed = {isError: true, content: [{type: "text", text: "full"}]}
+            const calls = [tools.up.reply(failed), tools.up.refuse()]
             return (await Promise.allSettled(calls)).map(each => each.reason.message)""")
     assert outcome.value == ["full", "The MCP server 'up' failed the call: not today"]
 
@@ -57,9 +58,8 @@ async def test_a_program_can_catch_both_kinds_of_error(revision):
 async def test_a_large_image_reaches_the_model_and_not_the_program():
     data = base64.b64encode(b"abc").decode()
     async with connected(LEGACY) as (_, toolbox):
-        outcome = await toolbox.run(
-            f'return tools.up.reply({{content: [{{type: "image", mimeType: "image/png", data: "{data}".repeat(4e5)}}]}})'
-        )
+        image = f'{{type: "image", mimeType: "image/png", data: "{data}".repeat(4e5)}}'
+        outcome = await toolbox.run(f"return tools.up.reply({{content: [{image}]}})")
     assert (outcome.value, outcome.attachments[0].data) == (None, b"abc" * 400_000)
 
 

@@ -203,8 +203,8 @@ async def test_a_client_that_fails_to_ask_is_blocked(shop):
 
 async def test_a_question_holds_no_control_character(shop, revision):
     async with shop.client(revision) as client:
-        await execute(client, r'await tools.save({n: 1, note: "\x1b[2J\n\u202e\x9b"})')
-    assert shop.asked == ['Allow save?\nInput: {"n": 1, "note": "\\u001b[2J\\n\\u202e\\u009b"}']
+        await execute(client, r'await tools.save({note: "\x1b[2J\n\u202e\x9b", n: 1})')
+    assert shop.asked == ['Allow save?\nInput: {"note": "\\u001b[2J\\n\\u202e\\u009b", "n": 1}']
 
 
 async def test_a_state_works_once_and_never_starts_a_program(shop):
@@ -329,6 +329,7 @@ async def test_the_command_serves_the_filesystem_server_over_stdio(tmp_path, rev
     mode = "legacy" if revision == LEGACY else MODERN
     async with Client(command, mode=mode, elicitation_callback=approve) as client:
         source = f"""await Promise.all([...Array(11).keys()].map(n =>
-            tools.fs.write_file({{path: {json.dumps(str(tmp_path))} + `/${{n}}.txt`, content: "x"}}))); 'done'"""
+            tools.fs.write_file({{path: {json.dumps(str(tmp_path))} + `/${{n}}.txt`, content: "x"}})))
+            return 'done'"""
         assert await execute(client, source) == (False, "done")
     assert len(asked) == len([*tmp_path.glob("*.txt")]) == 11

@@ -23,11 +23,11 @@ def python(source, **options):
 async def test_a_server_that_dies_fails_its_calls_at_once():
     mortal = StdioServer(sys.executable, (str(Path(__file__).with_name("mortal.py")),))
     async with McpServers({"m": mortal}, start_timeout_ms=120_000) as servers:
-        outcome = await CodeMode(
-            [servers], limits=Limits(timeout_ms=30_000)
-        ).run("""
+        mode = CodeMode([servers], limits=Limits(timeout_ms=30_000))
+        outcome = await mode.run("""
             const during = await Promise.allSettled([tools.m.hang(), tools.m.die()])
-            return [...during.map(each => each.reason.message), await tools.m.hang().catch(e => e.message)]""")
+            const after = await Promise.allSettled([tools.m.hang()])
+            return [...during, ...after].map(each => each.reason.message)""")
     assert [message.partition(".")[0] for message in outcome.value] == [
         "The MCP server 'm' is not connected"
     ] * 3

@@ -2,7 +2,9 @@
 
 import asyncio
 import secrets
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import Any, Final, Self
 
@@ -85,10 +87,12 @@ class Gateway:
             await self._servers.__aexit__()
 
     async def serve_stdio(self) -> None:
-        """Serve the client on this process's stdin and stdout, until it hangs up."""
+        """Serve the client on this process's stdin and stdout, until it hangs up. Prints go to stderr."""
         options = self.server.create_initialization_options(NotificationOptions(tools_changed=True))
         async with stdio_server() as (reading, writing):
-            await self.server.run(reading, writing, options)
+            # The SDK diverts the descriptor, but a print left in Python's buffer would reach the wire later.
+            with redirect_stdout(sys.stderr):
+                await self.server.run(reading, writing, options)
 
     def _make_toolbox(self) -> Toolbox:
         config = self._config
