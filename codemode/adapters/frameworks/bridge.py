@@ -1,10 +1,13 @@
 """Runs a program over tools that belong to an agent framework, which makes each of the calls itself."""
 
-from collections.abc import Callable, Iterable, Mapping
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Final, NamedTuple, Never, TypeAlias, TypedDict
 
 from codemode import Limits, Outcome, Tool, ToolError
+from codemode.execution.runtime import check_callback
 from codemode.host import HostEvent, Offer, Resources, Toolbox
 from codemode.host.guard import Check
 from codemode.host.resources import action_of, resources_of
@@ -71,6 +74,7 @@ class Bridge:
             raise TypeError(
                 f"Unknown option {min(unknown)!r}. There are: {', '.join(Options.__annotations__)}"
             )
+        check_callback("observe", options.get("observe"))
         self._permissions = options.get("permissions") or Permissions([Rule("*", "*", "allow")])
         self._resources = options.get("resources") or {}
         self._observe = options.get("observe") or (lambda _: None)
@@ -129,10 +133,21 @@ def as_declined(cause: Cause[Never]) -> Effect[Declined]:
     return fail_cause(cause) if decline is None else succeed(Declined(decline))
 
 
-def record_if_decline(error: BaseException) -> None:
-    """Stop the program for a decline that a tool raised, before the framework can retry or swallow it."""
-    if is_decline(error) and (call := Invocation.current()) is not None:
-        call.record(error)
+@contextmanager
+def attempting() -> Iterator[None]:
+    """Goes round a tool's own code, inside the framework's retries and error hooks.
+
+    They cannot swallow a decline that the tool raises, or start the tool again once its call is over.
+    """
+    call = Invocation.current()
+    if call is not None and (call.ended or call.defects or not call.may_begin()):
+        raise asyncio.CancelledError  # Not an `Exception`, so it passes a retry loop, also on a thread.
+    try:
+        yield
+    except Exception as error:
+        if call is not None and is_decline(error):
+            call.record(error)
+        raise
 
 
 def arguments_of(call: Invocation) -> dict[str, Any]:

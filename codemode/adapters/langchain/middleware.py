@@ -45,6 +45,10 @@ class _State(AgentState[Any]):
     codemode_declined: NotRequired[Annotated[bool, PrivateStateAttr, _latest]]
 
 
+class _Execute(StructuredTool):
+    """Known by its class, because middleware may pass on a copy of a tool."""
+
+
 def _thread_of(runtime: ToolRuntime[Any, Any]) -> str | None:
     thread = runtime.config.get("configurable", {}).get("thread_id")
     return None if thread is None else str(thread)
@@ -80,7 +84,7 @@ class CodeModeMiddleware(AgentMiddleware[_State, Any]):
         self._steps = Steps()
         offer = self._bridge.offer
         self.tools = [
-            StructuredTool(name=each.name, description=each.description, args_schema=dict(each.input_schema))
+            _Execute(name=each.name, description=each.description, args_schema=dict(each.input_schema))
             for each in ([offer] if offer else [])
         ]
 
@@ -129,7 +133,7 @@ class CodeModeMiddleware(AgentMiddleware[_State, Any]):
 
     def _bind(self, request: ToolCallRequest, **body: object) -> ToolCallRequest:
         """Give `execute` a body for this call. It then goes down the chain like any other tool."""
-        if request.tool is None or not any(request.tool is each for each in self.tools):
+        if not isinstance(request.tool, _Execute):
             return request
         return request.override(tool=request.tool.model_copy(update=body))
 
@@ -150,7 +154,11 @@ class CodeModeMiddleware(AgentMiddleware[_State, Any]):
     def _check_offered(self, request: ModelRequest[Any]) -> None:
         """The middleware first sees the agent's other tools here."""
         for tool in request.tools:
-            if isinstance(tool, BaseTool) and tool.name in self._behind and tool.name != EXECUTE:
+            if not isinstance(tool, BaseTool) or isinstance(tool, _Execute):
+                continue
+            if tool.name == EXECUTE:
+                raise ValueError(f"A tool named {EXECUTE!r} cannot stay beside Code Mode's own. Rename it.")
+            if tool.name in self._behind:
                 raise ValueError(
                     f"The tool {tool.name!r} is behind {EXECUTE}, and the model could also call it directly, "
                     "with no permission check. Take it out of create_agent(tools=...)."

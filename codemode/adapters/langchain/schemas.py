@@ -9,11 +9,14 @@ from langgraph.types import Command
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 
 from codemode.adapters.frameworks.bridge import BorrowedTool
+from codemode.host.resources import EXECUTE
 from codemode.tools.schemas import Schema
 
 
 def borrow(tool: BaseTool) -> BorrowedTool:
     returned = _return_annotation(tool)
+    if tool.name == EXECUTE:  # LangChain finds a call's injected arguments by the tool's name.
+        raise ValueError(f"A tool named {EXECUTE!r} cannot go behind Code Mode's own. Rename it.")
     if tool.return_direct:
         raise _refused(tool, "has return_direct set")
     if Command in _parts(returned):
@@ -46,7 +49,7 @@ def _declared_input(tool: BaseTool) -> dict[str, Any]:
     return dict(declared.model_json_schema() if issubclass(declared, BaseModel) else declared.schema())
 
 
-def _output_schema(tool: BaseTool, returned: object) -> Schema | None:
+def _output_schema(tool: BaseTool, returned: Any) -> Schema | None:
     if returned is Any or tool.response_format != "content" or ToolMessage in _parts(returned):
         return None
     try:

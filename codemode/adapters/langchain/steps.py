@@ -36,6 +36,7 @@ class Steps:
 
         if step.declined.done:
             return step.declined.wait()
-        return race(step.declined.wait(), program).catch_cause(
+        ending: Effect[Outcome | Declined] = race(step.declined.wait(), program)
+        return ending.catch_cause(
             lambda cause: as_declined(cause).tap(lambda declined: sync(lambda: announce(declined)))
         )

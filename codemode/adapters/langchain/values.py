@@ -5,8 +5,6 @@ JSON, and text otherwise, so a value arrives whole and middleware can still chan
 """
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeAlias
 
@@ -15,7 +13,7 @@ from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.tools import BaseTool
 
 from codemode import ToolError
-from codemode.adapters.frameworks.bridge import record_if_decline
+from codemode.adapters.frameworks.bridge import attempting
 from codemode.tools.encoding import Encoder
 from codemode.tools.schemas import NotJson
 
@@ -37,12 +35,12 @@ def writing_json(tool: BaseTool) -> BaseTool:
     # `wraps` matters: LangChain reads these signatures to decide whether to pass the config and callbacks.
     @wraps(tool._run)
     def run(*args: object, **kwargs: object) -> object:
-        with _recording_declines():
+        with attempting():
             return write(tool._run(*args, **kwargs))
 
     @wraps(tool._arun)
     async def arun(*args: object, **kwargs: object) -> object:
-        with _recording_declines():
+        with attempting():
             return write(await tool._arun(*args, **kwargs))
 
     return tool.model_copy(update={"_run": run, "_arun": arun})
@@ -58,15 +56,6 @@ def read(message: ToolMessage) -> tuple[object, list[Block]]:
     blocks = [{"type": "text", "text": each} if isinstance(each, str) else each for each in content]
     text = "\n".join(block["text"] for block in blocks if block.get("type") == "text")
     return _parsed(text), [block for block in blocks if block.get("type") != "text"]
-
-
-@contextmanager
-def _recording_declines() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        record_if_decline(error)
-        raise
 
 
 def _content_of(value: object) -> object:

@@ -26,10 +26,11 @@ from pydantic_ai.tool_manager import ToolManager
 from pydantic_ai.tools import AgentDepsT
 
 from codemode import ToolError
-from codemode.adapters.frameworks.bridge import arguments_of, cannot_pause, record_if_decline
+from codemode.adapters.frameworks.bridge import arguments_of, attempting, cannot_pause
 from codemode.host.guard import Check
 from codemode.tools import Invocation
 from effect import Effect, Semaphore, attempt_async, from_async
+from permission import DeclinedError
 
 
 class ProgramCalls(Generic[AgentDepsT]):
@@ -61,7 +62,7 @@ class ProgramCalls(Generic[AgentDepsT]):
         self._running += 1
         try:
             self._check_usage()
-            return self._value_of(await self._handle(call, approved))
+            return self._value_of(call.tool.path, await self._handle(call, approved))
         except ApprovalRequired as pause:
             if approved:
                 raise cannot_pause(call.tool.path) from pause
@@ -102,8 +103,10 @@ class ProgramCalls(Generic[AgentDepsT]):
         except UsageLimitExceeded as error:
             raise ToolError(str(error)) from error
 
-    def _value_of(self, result: object) -> object:
+    def _value_of(self, name: str, result: object) -> object:
         match result:
+            case ToolDenied() if result == ToolDenied():  # A plain "no", from the agent's own handler.
+                raise DeclinedError(f"The user declined {name}")
             case ToolDenied(message=message):
                 raise ToolError(message)
             case ToolReturn(return_value=value, content=content):
@@ -129,11 +132,8 @@ class _Watched(WrapperToolset[AgentDepsT]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[AgentDepsT], tool: ToolsetTool[AgentDepsT]
     ) -> Any:
-        try:
+        with attempting():
             return await self.wrapped.call_tool(name, tool_args, ctx, tool)
-        except Exception as error:
-            record_if_decline(error)
-            raise
 
 
 def _describe(error: ValidationError) -> str:

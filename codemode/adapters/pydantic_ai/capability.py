@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from pydantic_ai import AbstractToolset, CombinedToolset
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ToolSearch
 from pydantic_ai.tools import AgentDepsT
 
 from codemode.adapters.frameworks.bridge import Options
@@ -24,11 +24,16 @@ class CodeModeCapability(AbstractCapability[AgentDepsT]):
         session: SessionOf[AgentDepsT] = conversation_of,
         **options: Unpack[Options],
     ) -> None:
-        self._toolset = _AroundPrepared(CombinedToolset([]), exclude=exclude, session=session, **options)
+        nothing = CombinedToolset[AgentDepsT]([])
+        self._toolset = _AroundPrepared(nothing, exclude=exclude, session=session, **options)
 
     @classmethod
     def get_serialization_name(cls) -> None:
         """An agent's spec is data, and cannot hold a `Permissions`."""
+
+    def get_ordering(self) -> CapabilityOrdering:
+        """Outside the other capabilities' toolsets, so that a program's calls pass through them."""
+        return CapabilityOrdering(position="outermost", wrapped_by=[ToolSearch])
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
         return self._toolset.around(toolset)

@@ -1,13 +1,14 @@
 """`CodeModeToolset`: offers `execute` in place of the tools of the toolset that it wraps."""
 
+import asyncio
 import copy
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Final, Self, TypeAlias, Unpack
 
-from pydantic import TypeAdapter
 from pydantic_ai import (
     AbstractToolset,
     RunContext,
@@ -19,7 +20,7 @@ from pydantic_ai import (
     WrapperToolset,
 )
 from pydantic_ai.tools import AgentDepsT
-from typing_extensions import TypedDict
+from pydantic_core import SchemaValidator, core_schema
 
 from codemode.adapters.frameworks.bridge import BorrowedTool, Bridge, Declined, Options, as_declined
 from codemode.adapters.pydantic_ai.calls import ProgramCalls
@@ -29,12 +30,11 @@ from codemode.host.resources import EXECUTE
 SessionOf: TypeAlias = Callable[[RunContext[AgentDepsT]], str | None]
 Tools: TypeAlias = dict[str, ToolsetTool[AgentDepsT]]
 
+_CANCELLATION_SECONDS: Final = 5
 
-class _Program(TypedDict):
-    code: str
-
-
-_PROGRAM: Final = TypeAdapter(_Program)
+_PROGRAM: Final = SchemaValidator(
+    core_schema.typed_dict_schema({"code": core_schema.typed_dict_field(core_schema.str_schema())})
+)
 
 
 def conversation_of(ctx: RunContext[Any]) -> str | None:
@@ -117,7 +117,7 @@ class CodeModeToolset(WrapperToolset[AgentDepsT]):
             toolset=self,
             tool_def=definition,
             max_retries=ctx.max_retries,
-            args_validator=_PROGRAM.validator,
+            args_validator=_PROGRAM,
             bridge=bridge,
             behind=behind,
         )
@@ -134,7 +134,7 @@ class CodeModeToolset(WrapperToolset[AgentDepsT]):
         )
         ending = await run_to_end(program.catch_cause(as_declined))
         if isinstance(ending, Declined):
-            ctx.cancel()  # Unlike an exception, no hook can recover from it, and it keeps the history.
+            await _cancel_run(ctx)
             raise ToolFailed(ending.text)
         if not ending.ok:
             raise ToolFailed(ending.to_text())  # `ModelRetry` would end the run at a second mistake.
@@ -162,6 +162,17 @@ class CodeModeToolset(WrapperToolset[AgentDepsT]):
             )
             for each in definitions
         }
+
+
+async def _cancel_run(ctx: RunContext[Any]) -> None:
+    """Unlike an exception, a cancellation is one that no hook can recover from.
+
+    If a step's calls all end before it arrives, Pydantic AI drops their replies and then refuses a new
+    prompt on that history. It keeps the reply of a call that ends once it has been cancelled.
+    """
+    ctx.cancel()
+    with suppress(asyncio.CancelledError):
+        await asyncio.sleep(_CANCELLATION_SECONDS)
 
 
 def _in_deferred_capability(tool: ToolDefinition, ctx: RunContext[Any]) -> bool:
