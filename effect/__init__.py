@@ -10,7 +10,7 @@ from effect._context_managers import using, using_async
 from effect._deferred import Deferred
 from effect._effect import Effect, Exit, die, fail, fail_cause, succeed
 from effect._errors import attempt, attempt_async, attempt_blocking, catch_tag, unsandbox
-from effect._fiber import Fiber, fork
+from effect._fiber import Fiber, Spawn, fork, spawner
 from effect._queue import Queue
 from effect._resources import Scope, acquire_release, scoped
 from effect._retry import Backoff, retry
@@ -36,6 +36,7 @@ __all__ = [
     "Restore",
     "Scope",
     "Semaphore",
+    "Spawn",
     "TestClock",
     "TimedOut",
     "acquire_release",
@@ -67,6 +68,7 @@ __all__ = [
     "run_sync",
     "scoped",
     "sleep",
+    "spawner",
     "succeed",
     "suspend",
     "sync",

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from returns.io import IO, IOResult
+from returns.io import IOResult
 from returns.result import Result, Success
-from returns.unsafe import unsafe_perform_io
 
 from effect._bridge import from_async
 from effect._cause import Cause
@@ -52,4 +51,4 @@ def to_result(exit: IOResult[B, F]) -> Result[B, F]:
     >>> to_result(run_sync(succeed(1)))
     <Success: 1>
     """
-    return unsafe_perform_io(IO.from_ioresult(exit))
+    return exit._inner_value  # The public way builds an `IO` only to open it, at ten times the cost.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import copy_context
+from functools import partial
 from threading import get_ident
-from typing import Any, Generic, final
+from typing import Any, Generic, Protocol, final
 
 from effect._cause import Cause, Die, only_defects
 from effect._effect import (
@@ -200,11 +201,28 @@ def fork(effect: Effect[B, F], *, detached: bool = False) -> Effect[Fiber[B, F]]
     expect_effect(effect)
 
     def start(interpreter: Interpreter) -> Effect[Fiber[B, F]]:
-        parent = None if detached else interpreter.fiber
-        child = Fiber(effect, interpreter.scheduler, parent)
-        if parent is not None:
-            parent._children[child] = None
-        child._start(interpreter.scheduler.schedule)
-        return Effect(SUCCEED, child)
+        return Effect(SUCCEED, _spawn(interpreter.scheduler, None if detached else interpreter.fiber, effect))
 
     return Effect(INSPECT, start)
+
+
+class Spawn(Protocol):
+    """A plain function that starts an effect in a detached fiber."""
+
+    def __call__(self, effect: Effect[B, F], /) -> Fiber[B, F]: ...
+
+
+def spawner() -> Effect[Spawn]:
+    """Give `fork(..., detached=True)` as a plain function, for use on this loop's thread.
+
+    No interruption can land between a plain call and the code that keeps track of its fiber.
+    """
+    return Effect(INSPECT, lambda interpreter: Effect(SUCCEED, partial(_spawn, interpreter.scheduler, None)))
+
+
+def _spawn(scheduler: Scheduler, parent: Fiber[object, object] | None, effect: Effect[B, F]) -> Fiber[B, F]:
+    child = Fiber(effect, scheduler, parent)
+    if parent is not None:
+        parent._children[child] = None
+    child._start(scheduler.schedule)
+    return child

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Final, Never
 
-from returns.result import Failure, Result, Success, safe
+from returns.result import Failure, safe
 
 from codemode.diagnostics import Diagnostic
 from codemode.tools import Catalog, Tool, ToolContext
@@ -18,16 +18,17 @@ _MAX_SIGNATURE_LENGTH: Final = 4000
 _MAX_MEMBERS: Final = 10
 
 
-def accept(tool: Tool, input: Json) -> Result[Accepted, Diagnostic]:
+def accept(tool: Tool, input: Json) -> Accepted | Diagnostic:
     """Reading input runs the host's constructors. A bug in one is the call's defect, as in its handler."""
     attempt = _attempt(tool, input)
     if type(attempt) is Failure:
-        return Success(Accepted(input, partial(_crash, attempt.failure())))
-    return attempt.unwrap().alt(partial(_invalid_input, tool))
+        return Accepted(input, partial(_crash, attempt.failure()))
+    accepted = attempt.unwrap()
+    return accepted if isinstance(accepted, Accepted) else _invalid_input(tool, accepted)
 
 
 @safe
-def _attempt(tool: Tool, input: Json) -> Result[Accepted, list[Misfit]]:
+def _attempt(tool: Tool, input: Json) -> Accepted | list[Misfit]:
     return tool.accept(input)
 
 

@@ -33,9 +33,9 @@ from effect import (
     Fiber,
     Gen,
     Interrupt,
+    Spawn,
     current_clock,
     fail,
-    fork,
     gen,
     succeed,
     suspend,
@@ -67,34 +67,20 @@ class Calls:
     def awaits_person(self) -> bool:
         return bool(self._waiting)
 
-    def open(self, tool: Tool, accepted: Accepted, id: str) -> Invocation:
-        session = self._runtime.session
-        return Invocation(
-            self,
-            tool,
-            accepted.input,
-            id=id,
-            parent_id=self._parent_id,
-            session=session,
-            context=self._context,
-        )
-
     def start(
-        self, call: Invocation, accepted: Accepted, receive: Callable[[CallEnded], object]
-    ) -> Effect[None]:
-        def begin() -> Effect[Fiber[Json, object]]:
-            if self._runtime.on_call is not None:
-                self._tell(CallStarted(call.id, call.parent_id, call.tool.path, call.input))
-            return fork(suspend(lambda: self._perform(call, accepted)), detached=True)
-
-        def track(fiber: Fiber[Json, object]) -> None:
-            self._flying[call], self._receivers[call] = fiber, receive
-            if self.halt is not None:  # Another fiber ran between the decision to start and now.
-                self.drop(call)
-            fiber.observe(lambda exit: self._end(call, to_result(exit)))
-
-        # An interruption between the two steps would leave a call that nothing ends.
-        return suspend(begin).map(track).uninterruptible()
+        self, spawn: Spawn, tool: Tool, accepted: Accepted, id: str, receive: Callable[[CallEnded], object]
+    ) -> Invocation:
+        """`receive` is given the call's one end, and never before this returns."""
+        runtime = self._runtime
+        call = Invocation(self, tool, accepted.input, id, self._parent_id, runtime.session, self._context)
+        if runtime.on_call is not None:
+            self._tell(CallStarted(id, call.parent_id, tool.path, call.input))
+        fiber = spawn(suspend(partial(self._perform, call, accepted)))
+        self._flying[call], self._receivers[call] = fiber, receive
+        if self.halt is not None:  # The observer has just declined another call.
+            self.drop(call)
+        fiber.observe(partial(self._exited, call))
+        return call
 
     def let_start(self) -> Effect[None]:
         """A call starts even if the program fails at once. Its fiber needs a turn, and its task another."""
@@ -155,6 +141,9 @@ class Calls:
             self.abandoned.append(call.tool.path)
             self._end(call, Failure(_INTERRUPTED))
             fiber.observe(partial(_log_late_defects, call))
+
+    def _exited(self, call: Invocation, exit: Exit[Json, object]) -> None:
+        self._end(call, to_result(exit))
 
     def _end(self, call: Invocation, result: Result[Json, Cause[object]]) -> None:
         if call.ended:

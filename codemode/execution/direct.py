@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from returns.result import Failure
-
+from codemode.diagnostics import Diagnostic
 from codemode.execution.admission import accept
 from codemode.execution.boundary import Tunnel
 from codemode.execution.calls import Calls
@@ -14,7 +13,7 @@ from codemode.execution.runtime import Runtime
 from codemode.tools import Attachment, Tool
 from codemode.tools.errors import Refused
 from codemode.vm.protocol import Json
-from effect import Cause, Die, Gen, fail, fail_cause, gen
+from effect import Cause, Die, Gen, fail, fail_cause, gen, spawner
 
 
 class Reply(NamedTuple):
@@ -28,13 +27,11 @@ def call_tool(
 ) -> Gen[Reply, object]:
     """The call's whole cause is the caller's to classify. Its defects have been logged."""
     accepted = accept(tool, input)
-    if isinstance(accepted, Failure):
-        return (yield from fail(Refused(accepted.failure())))
+    if isinstance(accepted, Diagnostic):
+        return (yield from fail(Refused(accepted)))
     calls, endings = Calls(runtime, context, None), list[CallEnded]()
     try:
-        yield from calls.start(
-            calls.open(tool, accepted.unwrap(), call_id), accepted.unwrap(), endings.append
-        )
+        calls.start((yield from spawner()), tool, accepted, call_id, endings.append)
         while not endings and calls.halt is None:
             yield from calls.changed.wait
     finally:

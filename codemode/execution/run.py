@@ -27,10 +27,12 @@ from effect import (
     Cause,
     Effect,
     Gen,
+    Spawn,
     current_clock,
     die,
     gen,
     interrupt,
+    spawner,
     succeed,
     suspend,
     to_result,
@@ -69,7 +71,8 @@ class _Run:
         self._in_flight: dict[int, Invocation] = {}
         """The calls that the machine still expects to be settled, by its own ids."""
         self._settled: list[Answer | Refusal] = []
-        self._records: dict[int, CallRecord] = {}
+        self._records: dict[int, CallRecord | None] = {}
+        """In order of starting. Every call has its record by the time that the run concludes."""
         self._attachments: dict[int, tuple[Attachment, ...]] = {}
         self._warnings: list[Diagnostic] = []
 
@@ -80,6 +83,7 @@ class _Run:
     def _drive(self) -> Gen[Diagnostic | None]:
         """Gives what stopped the program, unless it finished or a call halted the run."""
         machine, calls, time = self._machine, self._calls, self._time
+        spawn = yield from spawner()
         while calls.halt is None:
             if time.is_up():
                 returned = machine.output is not None
@@ -97,7 +101,7 @@ class _Run:
                     if time.is_up():
                         break
                 if calls.halt is None:
-                    yield from self._start(call)
+                    self._start(spawn, call)
             if want.lost:
                 yield from self._drop(want.lost)
             match want.then:
@@ -119,20 +123,20 @@ class _Run:
                 yield from time.give_turn()
         return None
 
-    def _start(self, call: Call) -> Effect[object]:
+    def _start(self, spawn: Spawn, call: Call) -> None:
         """Only a call that could run counts against the limit."""
         tool = self._catalog.get(call.path)
         if tool is None:
             return self._refuse(call.id, unknown_tool(self._catalog, call.path))
-        checked = accept(tool, call.input)
-        if type(checked) is Failure:
-            return self._refuse(call.id, checked.failure())
+        accepted = accept(tool, call.input)
+        if isinstance(accepted, Diagnostic):
+            return self._refuse(call.id, accepted)
         if not self._admit():
             return self._refuse(call.id, limits.too_many_calls(self._limits.max_tool_calls))
-        self._records[call.id], accepted = CallRecord(tool.path, "interrupted"), checked.unwrap()
-        invocation = self._calls.open(tool, accepted, f"{self._id}.{len(self._records)}")
-        self._in_flight[call.id] = invocation
-        return self._calls.start(invocation, accepted, partial(self._receive, call.id))
+        self._records[call.id] = None
+        id, receive = f"{self._id}.{len(self._records)}", partial(self._receive, call.id)
+        self._in_flight[call.id] = self._calls.start(spawn, tool, accepted, id, receive)
+        return None
 
     def _admit(self) -> bool:
         if self._admitted == self._limits.max_tool_calls:
@@ -140,9 +144,8 @@ class _Run:
         self._admitted += 1
         return True
 
-    def _refuse(self, id: int, diagnostic: Diagnostic) -> Effect[None]:
+    def _refuse(self, id: int, diagnostic: Diagnostic) -> None:
         self._settled.append(Refusal(id, diagnostic))
-        return succeed(None)
 
     def _receive(self, id: int, ended: CallEnded) -> None:
         self._records[id] = CallRecord(ended.name, ended.status)
@@ -168,9 +171,9 @@ class _Run:
 
         query = read_query(search.input)
         if isinstance(query, Failure):
-            return (yield from self._refuse(search.id, query.failure()))
+            return self._refuse(search.id, query.failure())
         if not self._admit():
-            return (yield from self._refuse(search.id, limits.too_many_calls(self._limits.max_tool_calls)))
+            return self._refuse(search.id, limits.too_many_calls(self._limits.max_tool_calls))
         for _ in self._catalog.index():
             if self._time.owes_turn():
                 yield from self._time.give_turn()
@@ -210,7 +213,7 @@ class _Run:
             logs=machine.logs,
             logs_truncated=machine.logs_truncated,
             warnings=[*late, *_abandoned(self._calls.abandoned), *self._warnings],
-            tool_calls=self._records.values(),
+            tool_calls=filter(None, self._records.values()),
             attachments=(each for id in sorted(self._attachments) for each in self._attachments[id]),
         )
         return succeed(outcome)

@@ -57,7 +57,6 @@ class Invocation:
         caller: Caller,
         tool: Tool,
         input: Json,
-        *,
         id: str,
         parent_id: str | None,
         session: str | None,

@@ -9,8 +9,6 @@ from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self, TypeAlias, TypedDict, Unpack
 
-from returns.result import Failure, Result, Success
-
 from codemode.diagnostics import Diagnostic
 from codemode.tools.context import Invocation, ToolContext
 from codemode.tools.errors import Refused
@@ -119,9 +117,9 @@ class Tool:
         """Whether a call with no argument, which means `{}`, passes the schema."""
         return self._input is None or self._input.accepts({})
 
-    def accept(self, input: Json) -> Result[Accepted, list[Misfit]]:
+    def accept(self, input: Json) -> Accepted | list[Misfit]:
         if self._input is not None and (misfits := self._input.misfits(input)):
-            return Failure(misfits)
+            return misfits
         return self._apply(input)
 
     def invoke(self, accepted: Accepted, call: Invocation) -> Effect[Json, object]:
@@ -145,11 +143,11 @@ class Tool:
             Diagnostic("InvalidToolOutput", f"{message} The fault is the tool's, not the program's.")
         )
 
-    def _apply(self, input: Json) -> Result[Accepted, list[Misfit]]:
+    def _apply(self, input: Json) -> Accepted | list[Misfit]:
         function = self.handler
         if self._takes_context:
-            return Success(Accepted(input, lambda context: function(input, context)))
-        return Success(Accepted(input, lambda _: function(input)))
+            return Accepted(input, partial(function, input))
+        return Accepted(input, lambda _: function(input))
 
     @cached_property
     def _takes_context(self) -> bool:

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Annotated, Any, Final, Never, Union, Unpack, get_args
 
 from returns.io import IOFailure
-from returns.result import Failure, Result, Success
+from returns.result import Failure
 from typing_extensions import get_type_hints
 
 from codemode.tools.annotations import NoSchema, SchemaWriter, expand, is_alias, is_union
@@ -66,15 +66,15 @@ class FunctionTool(Tool):
         """We wrote this schema, so there is no need to compile it now to learn whether it is sound."""
         return None if schema is None else Checker(schema, mask=mask)
 
-    def _apply(self, input: Json) -> Result[Accepted, list[Misfit]]:
+    def _apply(self, input: Json) -> Accepted | list[Misfit]:
         assert isinstance(input, dict)
         try:
             call = partial(self.handler, **self._read(input))
         except Unfit as unfit:
-            return Failure([unfit.misfit])
+            return [unfit.misfit]
         # A permission rule must see the resource that the function will use, given or not.
         whole = self._defaults | input
-        return Success(Accepted(whole, lambda context: call(**dict.fromkeys(self._context_names, context))))
+        return Accepted(whole, lambda context: call(**dict.fromkeys(self._context_names, context)))
 
 
 def _innermost(function: Callable[..., object]) -> Callable[..., object]:

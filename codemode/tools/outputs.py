@@ -15,6 +15,7 @@ from codemode.vm.protocol import Json
 from effect import Effect, for_each, succeed, sync, yield_now
 
 PIECE_LENGTH: Final = 2048
+_SMALL: Final = 2**63
 _ENVELOPE_DEPTH: Final = 3
 _ENVELOPE_KEYS: Final = 16
 _JSON_TYPES: Final = frozenset({type(None), bool, int, float, str, list, dict})
@@ -28,6 +29,10 @@ _OPTIONS: Final = (
 
 def copy_output(encoder: Encoder, value: object, path: Path = ()) -> Effect[Json]:
     """Once this returns, nothing that is done to `value` changes what the effect gives. Raises `NotJson`."""
+    if value is None or type(value) is bool or (type(value) is str and value.isascii()):
+        return succeed(value)
+    if type(value) is int and -_SMALL < value < _SMALL:
+        return succeed(value)
     if type(value) not in _JSON_TYPES and len(path) < _ENVELOPE_DEPTH:
         value = encoder.simplify(value, path)
     if type(value) is list and len(value) > PIECE_LENGTH:

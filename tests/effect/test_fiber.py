@@ -108,6 +108,19 @@ async def test_a_detached_fiber_can_be_abandoned(outcome, autojump):
     assert await outcome(fiber.exit()) == INTERRUPTED
 
 
+async def test_a_spawned_fiber_starts_later_and_outlives_its_spawner(outcome):
+    release, steps = fx.Deferred(), []
+
+    def start(spawn):
+        fiber = spawn(fx.sync(lambda: steps.append("child")).then(release.wait()).then(succeed(7)))
+        steps.append("spawned")
+        return fiber
+
+    fiber = await outcome(fx.spawner().map(start))
+    release.succeed(None)
+    assert (await outcome(fiber.join()), steps) == (7, ["spawned", "child"])
+
+
 async def test_a_detached_fibers_unseen_defect_is_reported(outcome, reports):
     await outcome(started(die("bug"), detached=True).then(succeed(None)))
     gc.collect()
