@@ -22,7 +22,7 @@ from codemode.tools.schemas import shorten
 from effect import Cause, run, to_result
 from permission import Permissions, is_decline
 
-_WIDTH: Final = 160
+_WIDTH: Final = 240
 
 
 def read_program(file: str) -> str:

@@ -55,15 +55,19 @@ class Screen(io.TextIOBase):
     def capturing_logs(self, *, verbose: bool) -> Iterator[None]:
         handler, ours = logging.StreamHandler(self), logging.getLogger("codemode")
         handler.setFormatter(logging.Formatter("codemode: %(message)s"))
-        level = ours.level
+        # The SDK's client logs a traceback for each stray line from a server. We name the failures ourselves.
+        sdk = logging.getLogger("mcp.client")
+        levels = ours.level, sdk.level
         ours.setLevel(logging.INFO if verbose else logging.WARNING)
+        sdk.setLevel(logging.WARNING if verbose else logging.CRITICAL)
         logging.root.addHandler(handler)
         try:
             with redirect_stderr(self):
                 yield
         finally:
             logging.root.removeHandler(handler)
-            ours.setLevel(level)
+            ours.setLevel(levels[0])
+            sdk.setLevel(levels[1])
 
     def capturing_prints(self) -> "redirect_stdout[Screen]":
         return redirect_stdout(self)

@@ -1,6 +1,8 @@
 """Where the command's tools come from: Python modules, and the MCP servers in a config."""
 
+import hashlib
 import importlib
+import logging
 import os
 import sys
 import traceback
@@ -8,12 +10,18 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Final, NamedTuple
+
+import attrs
 
 from codemode import Tool, ToolSource
 from codemode.cli.status import UsageError
-from codemode.host import Config, Toolbox, load_config
+from codemode.host import Config, StdioServer, Toolbox, load_config
 from permission import Permissions
+
+logger = logging.getLogger("codemode.cli")
+
+_OPEN_CONFIGS: Final = "CODEMODE_OPEN_CONFIGS"
 
 
 class Sources(NamedTuple):
@@ -24,7 +32,9 @@ class Sources(NamedTuple):
 
 def load(configs: Sequence[str], references: Sequence[str], start_seconds: float) -> Sources:
     with setting_up():
-        config = load_config(*configs)
+        config = _guard_against_loops(load_config(*configs), configs)
+    if configs and not (config.servers or references):
+        logger.warning('%s: no server is on, under "mcpServers" or "mcp"', ", ".join(configs))
     return Sources(config, [tool for each in references for tool in _tools_at(each)], start_seconds * 1000)
 
 
@@ -52,6 +62,23 @@ async def open_toolbox(sources: Sources, permissions: Permissions) -> AsyncItera
                 tools, permissions=permissions, limits=config.limits, resources=config.resources
             )
         yield toolbox
+
+
+def _guard_against_loops(config: Config, files: Sequence[str]) -> Config:
+    """A client's own config lists the gateway too, which would start copies of itself without end.
+
+    Each server is told which configs its ancestors have open, so the first copy refuses.
+    """
+    mark = hashlib.sha256(repr([*map(os.path.realpath, files)]).encode()).hexdigest()[:16]
+    above = os.environ.get(_OPEN_CONFIGS, "").split()
+    if files and mark in above:
+        raise UsageError(f"{', '.join(files)} lists this gateway among its own servers; this copy stops here")
+    told = {_OPEN_CONFIGS: " ".join([*above, mark])}
+    servers = {
+        name: attrs.evolve(each, env={**each.env, **told}) if isinstance(each, StdioServer) else each
+        for name, each in config.servers.items()
+    }
+    return attrs.evolve(config, servers=servers)
 
 
 def _tools_at(reference: str) -> list[Tool | ToolSource]:

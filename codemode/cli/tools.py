@@ -36,7 +36,8 @@ def _search(catalog: Catalog, options: Namespace, screen: Screen) -> None:
     elif page.items:
         screen.result("\n\n".join(map(_as_text, page.items)))
     else:
-        screen.note("No tool matches." if catalog.tools else "No tools. Name some with --config or --tools.")
+        advice = "" if options.config or options.tools else " Name some with --config or --tools."
+        screen.note("No tool matches." if catalog.tools else f"No tools.{advice}")
     if page.remaining:
         screen.note(f"{page.remaining} more: raise --limit to see them.")
 

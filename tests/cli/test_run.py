@@ -46,7 +46,7 @@ def test_a_decline_is_json_too(run):
     assert [each["status"] == "ok" for each in outcome["toolCalls"]] == [True, False]
 
 
-@pytest.mark.parametrize(("typed", "prompts"), [("y\nyes\n", 2), ("a\n", 1)])
+@pytest.mark.parametrize(("typed", "prompts"), [("y\nyes\n", 2), ("a\n", 1), ("\ufeffy\r\nY\r\n", 2)])
 def test_yes_allows_once_and_always_allows_again(run, typed, prompts):
     status, out, err = run(f"{REFUND}; {REFUND}", typed=typed)
     assert (status, out, err.count("Allow orders.refund on 'late'?")) == (0, "refunded\n", prompts)
@@ -66,6 +66,14 @@ def test_the_config_sets_limits_and_a_denial_beats_allow(run):
     Path("b.toml").write_text("codemode.timeout_ms = 20")
     assert "a rule blocks" in run(REFUND, "-c", "a.json", "--allow", "*").err
     assert "TimeoutExceeded" in run("for (;;);", "-c", "a.json", "-c", "b.toml").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_files_are_read_as_windows_saves_them(codemode, shop, encoding):
+    program = f"// é\r\n{REFUND}\r\nreturn `é\r\n`.length + '😀'\r\n"
+    Path("saved.ts").write_bytes(program.encode(encoding))
+    Path("saved.json").write_bytes('{\r\n  "permission": "allow"\r\n}\r\n'.encode(encoding))
+    assert codemode("run", "saved.ts", "-q", "-t", shop, "-c", "saved.json") == (0, "2😀\n", "")
 
 
 def test_an_attachment_is_mentioned(run):

@@ -1,5 +1,8 @@
 import json
+import sys
 from pathlib import Path
+
+import pytest
 
 
 def paths(done):
@@ -35,6 +38,21 @@ def test_instructions_and_declarations(codemode, shop):
 def test_a_module_is_found_in_the_working_directory(codemode):
     Path("local_tools.py").write_text("from codemode import Tool\nprint('hi')\none = Tool('one', len)")
     assert paths(codemode("tools", "--tools", "local_tools:one", "--json")) == ["one"]
+
+
+def test_a_config_with_no_servers_says_where_they_go(codemode):
+    Path("c.json").write_text('{"mcp_servers": {"a": {"command": "./none"}}}')
+    assert 'c.json: no server is on, under "mcpServers"' in codemode("tools", "-c", "c.json").err
+
+
+def test_a_servers_stray_output_is_shown_only_if_verbose(codemode):
+    pytest.importorskip("mcp")
+    chatty = {"command": sys.executable, "args": ["-c", "input(); print('Welcome!')"]}
+    Path("c.json").write_text(json.dumps({"mcpServers": {"chatty": chatty}}))
+    assert codemode("tools", "-c", "c.json").err == (
+        "codemode: The MCP server 'chatty' is not available: it closed the connection\nNo tools.\n"
+    )
+    assert "Welcome!" in codemode("tools", "-c", "c.json", "--verbose").err
 
 
 def test_with_no_tools_it_says_where_they_come_from(codemode):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, Final, NoReturn
 
 import anyio
+import httpx2
 from mcp import Client, InputRequiredRoundsExceededError, MCPError, types
 from mcp.client.subscriptions import SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
@@ -17,7 +18,7 @@ from codemode import Tool, ToolContext, ToolError
 from codemode.adapters.mcp.elicitation import Callers
 from codemode.adapters.mcp.listing import as_tools, list_tools
 from codemode.adapters.mcp.results import read_result
-from codemode.adapters.mcp.transports import Address, Stderr, reach
+from codemode.adapters.mcp.transports import Address, ServerLog, reach
 from codemode.tools import Invocation, message_of
 from codemode.vm.protocol import Json
 from effect import Cause, Die
@@ -37,7 +38,7 @@ class Connection:
         self.failure: str | None = None
         self._address, self._start_seconds = address, start_seconds
         self._callers = callers
-        self._stderr = Stderr(name)
+        self._log = ServerLog(name)
         self._client: Client | None = None
         self._settled = asyncio.Event()  # clear while connecting
         self._stale = asyncio.Event()
@@ -60,9 +61,7 @@ class Connection:
                     with anyio.CancelScope() as self._session:
                         await self._hold_session()
         except Exception as error:  # Whatever one server does, the others go on.
-            self.failure = "\n  ".join([self._explain(error), *self._stderr.last_lines])
-            logger.warning("The MCP server %r is not available: %s", self.name, self.failure)
-            logger.debug("The failure of the MCP server %r", self.name, exc_info=error)
+            self._note_failure(error)
         finally:
             self._client = None
             self._settled.set()
@@ -70,7 +69,7 @@ class Connection:
     async def _hold_session(self) -> None:
         with anyio.fail_after(self._start_seconds) as starting:
             async with (
-                reach(self._address, self._stderr) as server,
+                reach(self._address, self._log) as server,
                 Client(
                     server,
                     message_handler=self._notice,
@@ -132,6 +131,8 @@ class Connection:
             except SessionNotFoundError:  # The server did not take the call, so it is safe to repeat.
                 result = await self._send(name, input, ctx)
         except ConnectionClosedError as error:
+            if self.failure is None and not self._lifetime.cancel_called:
+                self._note_failure(error)
             raise ToolError(f"{server} is not connected. The call may or may not have run.") from error
         except MCPError as error:
             raise ToolError(f"{server} failed the call: {error.message}") from error
@@ -139,6 +140,7 @@ class Connection:
             raise ToolError(f"{server} asked for input more than {error.max_rounds} times.") from error
         except ValidationError as error:
             raise ToolError(f"{server} sent a result that is not valid MCP.") from error
+        self.failure = None  # A server over HTTP can come back.
         output = read_result(result)
         for attachment in output.attachments:
             ctx.attach(attachment)
@@ -176,6 +178,11 @@ class Connection:
             self._settled.clear()
             self._session.deadline = anyio.current_time() + _DRAIN_SECONDS
 
+    def _note_failure(self, error: Exception) -> None:
+        self.failure = "\n  ".join([self._explain(error), *self._log.last_lines])
+        logger.warning("The MCP server %r is not available: %s", self.name, self.failure)
+        logger.debug("The failure of the MCP server %r", self.name, exc_info=error)
+
     def _explain(self, error: Exception) -> str:
         """The SDK's task groups wrap an error in groups, and its own errors wrap the network's."""
         match Cause([Die(error)]).defects[0]:
@@ -183,6 +190,10 @@ class Connection:
                 return f"it did not answer within {self._start_seconds:g} s"
             case ConnectionClosedError(__cause__=None):
                 return "it closed the connection"
+            case ConnectionClosedError(__cause__=httpx2.LocalProtocolError()):  # It would quote the token.
+                return "one of its headers is not valid HTTP; look for a line break, or a space at an end"
+            case OSError(strerror=str(reason), filename=str(file)):
+                return f"it could not be started: {reason}: {file!r}"
             case ConnectionClosedError(__cause__=reason) | reason:
                 return message_of(reason)
 

@@ -13,7 +13,8 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from codemode.tools import Invocation
 from permission import BlockedError
 
-_CALL: Final[ContextVar[Invocation]] = ContextVar("mcp_call")
+# The SDK runs the callback in the calling task's context. A question outside any call finds it empty.
+_CALL: Final[ContextVar[tuple[Invocation, ...]]] = ContextVar("mcp_call", default=())
 
 
 @attrs.frozen
@@ -47,7 +48,7 @@ class Callers:
 
     @contextmanager
     def waiting_on(self, call: Invocation) -> Iterator[None]:
-        token = _CALL.set(call)
+        token = _CALL.set((call,))
         self._in_flight.append(call)
         try:
             yield
@@ -67,7 +68,7 @@ class Callers:
         if self._elicit is None or not isinstance(params, types.ElicitRequestFormParams):
             return _refusal("This client cannot ask its user")
         modern = context.session.protocol_version in MODERN_PROTOCOL_VERSIONS
-        calls = [_CALL.get()] if modern else self._calls_of_the_only_user()
+        calls = [*_CALL.get()] if modern else self._calls_of_the_only_user()
         if not calls:
             return _refusal("This client cannot tell which of its users the question is for")
         call = calls[-1]

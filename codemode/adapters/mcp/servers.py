@@ -52,7 +52,7 @@ class McpServers:
 
     @property
     def failures(self) -> Mapping[str, str]:
-        """Why each server that could not be started was not, by name."""
+        """What went wrong with each server that did not start, or that a call found gone, by name."""
         return {each.name: each.failure for each in self._connections if each.failure is not None}
 
     def current_tools(self) -> Sequence[Tool]:

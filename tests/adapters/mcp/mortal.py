@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 
 from mcp.server import MCPServer
 
@@ -10,7 +11,11 @@ server = MCPServer("mortal")
 
 @server.tool()
 async def hang() -> None:
-    await asyncio.Future()
+    print("hanging", os.getpid(), file=sys.stderr)
+    try:
+        await asyncio.Future()
+    finally:
+        print("cancelled", file=sys.stderr)
 
 
 @server.tool()

@@ -82,10 +82,52 @@ async def test_a_session_that_the_server_forgot_is_started_again():
     assert len(upstream.sessions) == 2
 
 
+async def test_a_server_that_drops_off_the_network_fails_its_calls(revision):
+    async with connected(revision) as (upstream, toolbox):
+        during = asyncio.create_task(toolbox.run(HANG))
+        await upstream.hanging.wait()
+        upstream.drop_off_the_network()
+        for outcome in (await during, await toolbox.run(HANG)):
+            assert outcome.error.message.startswith("The MCP server 'up' is not connected")
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"),
+    [(401, "HTTP 401 Unauthorized: it needs a valid token"), (405, "older HTTP+SSE"), (503, "HTTP 503")],
+)
+async def test_a_server_that_turns_us_away_is_named_with_its_status(status, reason):
+    upstream = Upstream()
+    upstream.status = status
+    async with on_loopback(upstream, MODERN) as address, McpServers({"up": address}) as servers:
+        assert reason in servers.failures["up"]
+
+
+async def test_a_token_pasted_with_its_line_break_is_not_logged(caplog):
+    async with (
+        on_loopback(Upstream(), MODERN) as address,
+        McpServers({"up": HttpServer(address.url, {"Authorization": "Bearer hunter2\n"})}) as servers,
+    ):
+        assert "headers is not valid HTTP" in servers.failures["up"]
+    assert "hunter2" not in caplog.text
+
+
 async def test_a_question_goes_to_the_calling_user(revision):
     async with connected(revision, elicit=greet) as (_, toolbox):
         assert (await toolbox.run(ASK, session="ada", context=1)).value == "ada (1) for up: Who?"
         assert (await toolbox.run(ASK, session="bob", context=2)).value == "bob (2) for up: Who?"
+
+
+async def test_questions_at_the_same_time_each_reach_their_own_user():
+    users = ["ada", "bob", "eve"]
+    all_asked = asyncio.Barrier(len(users))
+
+    async def elicit(question):
+        await all_asked.wait()
+        return {"name": f"{question.message} to {question.session}"}
+
+    async with connected(MODERN, elicit=elicit) as (_, toolbox):
+        runs = [toolbox.run(f"tools.up.ask({{message: '{user}'}})", session=user) for user in users]
+        assert [each.value for each in await asyncio.gather(*runs)] == [f"{u} to {u}" for u in users]
 
 
 @pytest.mark.parametrize("walked_away", [False, True])

@@ -280,6 +280,12 @@ async def test_a_servers_own_question_is_relayed_under_its_name(shop, revision):
     assert shop.asked == ["The server 'up' asks: Who?"]
 
 
+async def test_a_servers_own_question_is_refused_if_the_client_cannot_ask(shop, revision):
+    async with shop.client(revision, None, servers={"up": Upstream().server}) as client:
+        failed, text = await execute(client, "await tools.up.ask()")
+    assert failed and "cannot ask its user" in text
+
+
 async def test_a_client_is_told_when_the_tools_change(revision):
     told = []
 

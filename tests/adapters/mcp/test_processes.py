@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from codemode.adapters.mcp import McpServers
 from codemode.host import StdioServer
 from tests.adapters.mcp.upstream import until
 
+MORTAL = StdioServer(sys.executable, (str(Path(__file__).with_name("mortal.py")),))
 SILENT = "import os, sys; print('pid', os.getpid(), file=sys.stderr); sys.stdin.read()"
 
 
@@ -20,9 +22,19 @@ def python(source, **options):
     return StdioServer(sys.executable, ("-c", source), **options)
 
 
-async def test_a_server_that_dies_fails_its_calls_at_once():
-    mortal = StdioServer(sys.executable, (str(Path(__file__).with_name("mortal.py")),))
-    async with McpServers({"m": mortal}, start_timeout_ms=120_000) as servers:
+async def test_an_interrupted_call_is_cancelled_on_the_server_and_closing_ends_it(caplog):
+    caplog.set_level(logging.INFO, "codemode.mcp")
+    async with McpServers({"m": MORTAL}, start_timeout_ms=120_000) as servers:
+        run = asyncio.create_task(CodeMode([servers]).run("await tools.m.hang()"))
+        await until(lambda: "m: hanging" in caplog.text)
+        run.cancel()
+        await until(lambda: "m: cancelled" in caplog.messages)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(re.search(r"hanging (\d+)", caplog.text)[1]), 0)
+
+
+async def test_a_server_that_dies_fails_its_calls_at_once_and_is_named(caplog):
+    async with McpServers({"m": MORTAL}, start_timeout_ms=120_000) as servers:
         mode = CodeMode([servers], limits=Limits(timeout_ms=30_000))
         outcome = await mode.run("""
             const during = await Promise.allSettled([tools.m.hang(), tools.m.die()])
@@ -31,6 +43,8 @@ async def test_a_server_that_dies_fails_its_calls_at_once():
     assert [message.partition(".")[0] for message in outcome.value] == [
         "The MCP server 'm' is not connected"
     ] * 3
+    assert servers.failures["m"].startswith("it closed the connection")
+    assert caplog.text.count("'m' is not available") == 1
 
 
 async def test_a_server_that_exits_is_named_with_its_last_words(tmp_path, capfd):
@@ -42,7 +56,7 @@ async def test_a_server_that_exits_is_named_with_its_last_words(tmp_path, capfd)
     }
     async with McpServers(addresses) as servers:
         assert servers.failures["exits"] == "it closed the connection\n  \\u001b[2Jno key in ['here']"
-        assert "No such file" in servers.failures["missing"]
+        assert servers.failures["missing"].startswith("it could not be started: No such file")
     assert "\x1b" not in capfd.readouterr().err
 
 

@@ -29,7 +29,7 @@ class Upstream:
     def __init__(self):
         self.tools = [entry(name) for name in ("reply", "hang", "ask", "grow", "revision", "refuse", "work")]
         self.hanging, self.cancelled = asyncio.Event(), asyncio.Event()
-        self.headers = {}
+        self.headers, self.status, self.http = {}, None, None
         self.sessions, self.forgotten = set(), set()
         self._bus = InMemorySubscriptionBus()
         self.server = Server(
@@ -83,6 +83,12 @@ class Upstream:
             return types.InputRequiredResult(input_requests={"who": types.ElicitRequest(params=form)})
         return text(answer.content["name"] if answer.content else answer.action)
 
+    def drop_off_the_network(self):
+        for listener in self.http.servers:
+            listener.close()
+        for connection in [*self.http.server_state.connections]:
+            connection.transport.abort()
+
 
 @asynccontextmanager
 async def on_loopback(upstream, revision):
@@ -94,8 +100,8 @@ async def on_loopback(upstream, revision):
         session = headers.get("mcp-session-id")
         upstream.sessions.update(filter(None, [session]))
         too_new = revision == LEGACY and headers.get("mcp-protocol-version") == MODERN
-        if too_new or session in upstream.forgotten:
-            await send({"type": "http.response.start", "status": 400 if too_new else 404})
+        if status := upstream.status or (400 if too_new else 404 if session in upstream.forgotten else None):
+            await send({"type": "http.response.start", "status": status})
             await send({"type": "http.response.body"})
         else:
             await app(scope, receive, send)
@@ -103,7 +109,7 @@ async def on_loopback(upstream, revision):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         config = uvicorn.Config(front, lifespan="off", log_config=None)
         config.load()
-        http = uvicorn.Server(config)
+        http = upstream.http = uvicorn.Server(config)
         http.lifespan = config.lifespan_class(config)
         async with upstream.server.session_manager.run():
             await http.startup([listener])
@@ -117,4 +123,4 @@ async def until(condition):
     """Let the loop turn until something that has no event of its own has happened."""
     async with asyncio.timeout(30):
         while not condition():
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.002)
