@@ -51,7 +51,8 @@ _MODULES: Final = {
 _HOMES: Final = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 _ALWAYS: Final = (
-    "object", "function", "array", "string", "number", "boolean", "symbol", "bigint", "error", "iterator", "promise",
+    "object", "function", "array", "string", "number", "boolean", "symbol", "bigint", "error",
+    "iterator", "promise",
 )  # fmt: skip
 """These fill prototypes that a program reaches through literals alone."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, NoReturn
 
 from codemode.stdlib.dom_exception import dom_exception
-from codemode.stdlib.keyed import incompatible
+from codemode.stdlib.receivers import incompatible
 from codemode.stdlib.timers import schedule
 from codemode.vm.access import get, invoke, prototype_for
 from codemode.vm.conversions import to_index, to_string

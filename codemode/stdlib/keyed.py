@@ -1,4 +1,4 @@
-"""What the keyed collections share: filling a new one from an iterable, and refusing a wrong receiver."""
+"""What the keyed collections share: filling a new one from an iterable."""
 
 from __future__ import annotations
 
@@ -8,16 +8,12 @@ from codemode.vm.access import get
 from codemode.vm.arrays import JSArray
 from codemode.vm.conversions import to_function
 from codemode.vm.describing import describe
-from codemode.vm.errors import Throw, type_error
+from codemode.vm.errors import type_error
 from codemode.vm.functions import Native
 from codemode.vm.iteration import Iterating
 from codemode.vm.meter import guarded
 from codemode.vm.objects import JSObject
 from codemode.vm.values import NULL, Value
-
-
-def incompatible(method: str, this: Value) -> Throw:
-    return type_error(f"Method {method} called on incompatible receiver {describe(this)}")
 
 
 def _adder(made: JSObject, name: str, own: Native) -> Callable[..., Value]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from codemode.stdlib.keyed import add_entries, incompatible
+from codemode.stdlib.keyed import add_entries
+from codemode.stdlib.receivers import incompatible
 from codemode.vm.access import prototype_for
 from codemode.vm.arrays import JSArray
 from codemode.vm.collections import JSMap, token

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from codemode.stdlib.keyed import add_values, incompatible
+from codemode.stdlib.keyed import add_values
+from codemode.stdlib.receivers import incompatible
 from codemode.vm.access import get, prototype_for
 from codemode.vm.arrays import JSArray
 from codemode.vm.collections import JSSet, token

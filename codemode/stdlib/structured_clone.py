@@ -45,10 +45,15 @@ class _Cloner:
     def _object(self, source: JSObject) -> JSObject:
         """A copy is known before it is filled, so that a cycle finds it."""
         copy = self._copies[source] = self._empty(source)
-        if type(source) is JSArray and type(copy) is JSArray and source.sparse is None and not source.props:
+        if (
+            isinstance(source, JSArray)
+            and isinstance(copy, JSArray)
+            and source.sparse is None
+            and not source.props
+        ):
             for item in paced(source.items.copy()):
                 copy.items.append(self.clone(item))
-        elif type(source) is JSObject or type(source) is JSArray:
+        elif type(source) is JSObject or isinstance(source, JSArray):
             self._properties(source, copy)
         elif isinstance(source, JSMap) and isinstance(copy, JSMap):
             for key, item in paced(list(paced(source.live_entries()))):
@@ -61,7 +66,7 @@ class _Cloner:
         return copy
 
     def _properties(self, source: JSObject, copy: JSObject) -> None:
-        if type(source) is JSArray:
+        if isinstance(source, JSArray):
             copy.define_own("length", {"value": float(source.length)})
         for key in paced(source.enumerable_keys()):
             if key in source.props or source.get_own(key) is not None:  # A getter may have deleted it.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from codemode.stdlib.keyed import add_entries, add_values, incompatible
+from codemode.stdlib.keyed import add_entries, add_values
+from codemode.stdlib.receivers import incompatible
 from codemode.vm.access import prototype_for
 from codemode.vm.conversions import to_function
 from codemode.vm.describing import describe

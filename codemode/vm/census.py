@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from gc import get_referents
+from gc import get_referents, is_tracked
 from itertools import chain, islice
 from sys import getrefcount, getsizeof
 from types import CodeType, FrameType, FunctionType, ModuleType
@@ -14,17 +14,19 @@ from greenlet import greenlet
 
 from codemode.vm.arrays import JSArray
 from codemode.vm.meter import Meter
-from codemode.vm.objects import OBJECT_PROTOTYPE, Closed, JSObject
+from codemode.vm.objects import OBJECT_PROTOTYPE, Closed, JSObject, Shared
 from codemode.vm.stack import Script
 
 _BATCH: Final = 512
 _SHORT: Final = 64
 _LONG: Final = 2048
+_FREED_AT_ONCE: Final = 8192
 _FLOAT_BYTES: Final = getsizeof(0.0)
 _HEADER_BYTES: Final = getsizeof([]) - [].__sizeof__()
 _RECORD_BYTES: Final = getsizeof(OBJECT_PROTOTYPE) + _HEADER_BYTES
 _SEQUENCES: Final = frozenset({list, tuple, deque, set})
 _MAPPINGS: Final = frozenset({dict, Closed})
+_CONTAINERS: Final = _SEQUENCES | {dict}
 _LEAVES: Final = frozenset({str, int, bytes, bytearray})
 _OUTSIDE: Final = (type, ModuleType, CodeType, FrameType, greenlet, Meter, Script)
 """What a program's frames may refer to, but belongs to the process or to the machine."""
@@ -119,26 +121,46 @@ def dismantle(doomed: list[Any]) -> Iterator[None]:
     """
     sole = _references_to_a_local()
     while doomed:
-        for _ in range(min(len(doomed), 4 * _BATCH)):
+        for _ in range(2 * _BATCH):
+            if not doomed:
+                break
             item = doomed.pop()
             kind = type(item)
-            if kind is float or kind in _LEAVES:
-                continue
-            if isinstance(item, JSObject) and not item.is_shared and (kind is JSObject or kind is JSArray):
-                if item.props:
+            if (kind is JSObject or kind is JSArray) and type(item.attributes) is not Shared:
+                if is_tracked(item.props):
                     doomed.append(item.props)
                     item.props = {}
-                if isinstance(item, JSArray) and item.items:
-                    doomed += (item, *item.items[-_BATCH:])
-                    del item.items[-_BATCH:]
-            elif getrefcount(item) > sole or isinstance(item, _OUTSIDE):
+                if kind is JSObject:
+                    continue
+                owner, item = item, item.items
+            elif getrefcount(item) > sole:
                 continue
-            elif kind is list and len(item) > _BATCH:
-                doomed += (item, *item[-_BATCH:])
-                del item[-_BATCH:]
+            elif kind is list:
+                owner = item
+            elif kind in _CONTAINERS and len(item) > _SHORT:
+                doomed.append([*item, *item.values()] if kind is dict else list(item))
+                break
             else:
-                doomed += get_referents(item)
+                doomed += filter(is_tracked, get_referents(item))
+                continue
+            if len(item) <= _SHORT:
+                doomed += filter(is_tracked, item)
+                item.clear()
+                continue
+            doomed.append(owner)
+            if _is_flat(item[-_FREED_AT_ONCE :: _FREED_AT_ONCE // 16]):
+                del item[-_FREED_AT_ONCE:]
+            else:
+                doomed += filter(is_tracked, item[-_BATCH:])
+                del item[-_BATCH:]
+            break
+        item = owner = None
         yield
+
+
+def _is_flat(sample: list[object]) -> bool:
+    """Whether these hold nothing, or are all one. A sample that misleads costs only a longer pause."""
+    return not any(map(is_tracked, sample)) or (len(sample) > 1 and len(set(map(id, sample))) == 1)
 
 
 def _references_to_a_local() -> int:

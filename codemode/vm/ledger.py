@@ -18,6 +18,7 @@ _FASTEST_BYTES_PER_SECOND: Final = 1e9
 """No program fills memory faster without announcing it."""
 _BLOCK_BYTES: Final = 64
 _LOOK_SECONDS: Final = 0.004
+_PATIENCE: Final = 2
 _SHARE: Final = 1 / 32
 """The part of a run's time that goes to looking at the process, and to each census on mere suspicion."""
 
@@ -48,7 +49,7 @@ class Ledger:
         self._limit = self._allowance = inf if limit is None else limit
         self._held = self._charged = self._grown = 0
         self._peak = self._collected_peak = self._fewest_blocks = sys.maxsize
-        self._counted_at = 0.0
+        self._counted_at = self._count_seconds = 0.0
         self._look_at = self._look_seconds = min(_LOOK_SECONDS, self._limit / _FASTEST_BYTES_PER_SECOND / 8)
         self._suspect_at = self._limit / _FASTEST_BYTES_PER_SECOND
 
@@ -59,7 +60,7 @@ class Ledger:
 
     def charge(self, size: int) -> None:
         """Note `size` bytes that are about to be allocated, or refuse them."""
-        if self.estimate + size > self._allowance or size > self._limit:
+        if size > self._limit or (self.estimate + size > self._allowance and not self._can_wait(size)):
             self._count(size)
         self._charged += size
 
@@ -69,11 +70,19 @@ class Ledger:
             return
         self._look()
         spent = self.busy - self._counted_at
-        if self.estimate > self._allowance:
+        if self.estimate > self._allowance and not self._can_wait(0):
             self._count(0)
         elif self.busy >= self._suspect_at:
             self._suspect_at = self.busy + spent
             self._count(0, until=self.busy + spent * _SHARE)
+
+    def _can_wait(self, size: int) -> bool:
+        """A program that holds much and makes much garbage must not spend its time being counted.
+
+        So while the process stays as large as it was, a census waits twice as long as the last took.
+        """
+        is_early = self.busy - self._counted_at < _PATIENCE * self._count_seconds
+        return is_early and max(_process_peak() - self._peak, self._grown) + size < self._limit / 8
 
     def _look(self) -> None:
         """The peak misses memory that is used again, and the blocks miss large objects' sizes."""
@@ -89,7 +98,7 @@ class Ledger:
         self._look_at = self.busy + max(self._look_seconds, cost / _SHARE)
 
     def _count(self, wanted: int, until: float = inf) -> None:
-        held = 0
+        held, started = 0, self.busy
         for size in self._census():
             held += size
             if held + wanted > self._limit:
@@ -102,6 +111,7 @@ class Ledger:
         # A program that stays just under its limit must not be counted at every step.
         self._allowance = max(self._limit, held + wanted + self._limit / 4)
         self._suspect_at = self.busy + (self._allowance - held) / _FASTEST_BYTES_PER_SECOND
+        self._count_seconds = self.busy - started
         self._peak, self._fewest_blocks = _process_peak(), sys.getallocatedblocks()
 
     def _collect(self, held: int) -> None:

@@ -37,7 +37,8 @@ FUEL: Final = 250
 CALL_COST: Final = 10
 """The frames that one call may take, with the built-ins between it and the next."""
 SEGMENT_FRAMES: Final = 160
-MAX_SEGMENTS: Final = 150
+MAX_SEGMENTS: Final = 220
+"""Enough for 5,000 calls, even if each passes through `sort` or `yield*`."""
 SMALL_BYTES: Final = 512
 SCANNED_BYTES_PER_BATCH: Final = 2**27
 """With large values about, a batch is cut short so that it cannot compare or copy more than this."""
@@ -60,6 +61,7 @@ class Meter:
         self.resting = False
         self.ledger = Ledger(limit, self._census)
         self._measure, self._overflow = measure, overflow
+        self._overflow_kind: type | None = None
         self._batch: Iterator[bool] = iter(())
         self._stride = TURNS
         self._segments = 0
@@ -104,9 +106,8 @@ class Meter:
             if self.top is not None:
                 yield
         # A generator that is collected later still looks up the names in its `except` clauses.
-        caught = {name: self.scope[name] for name in ("Abrupt", "Throw") if name in self.scope}
-        self.scope.clear()
-        self.scope.update(caught)
+        for name in self.scope.keys() - {"Abrupt", "Throw"}:
+            del self.scope[name]
         self.turns, self._measure = repeat(True), tuple
 
     def pause(self) -> None:
@@ -137,7 +138,7 @@ class Meter:
         if caller is None or caller.parent is None:
             return function(*arguments, **keywords)
         if self._segments >= MAX_SEGMENTS:
-            raise self._overflow()
+            raise self._too_deep()
         segment = self._push(partial(function, *arguments, **keywords))
         self.scope["fuel"] = FUEL
         caller.parent.switch()
@@ -145,6 +146,8 @@ class Meter:
         self.scope["fuel"] = 0
         self.checkpoint()
         if segment.raised is not None:
+            if type(segment.raised) is self._overflow_kind:
+                segment.raised.__traceback__ = None  # It would keep every frame, to be freed all at once.
             raise _take_error(segment)
         return cast("T", segment.result)
 
@@ -155,6 +158,11 @@ class Meter:
             deque(self._batch, maxlen=0)
         self.checkpoint()
         self.ledger.charge(size)
+
+    def _too_deep(self) -> Exception:
+        error = self._overflow()
+        self._overflow_kind = type(error)
+        return error
 
     def _census(self) -> Iterator[int]:
         for size in self._measure():

@@ -24,6 +24,7 @@ from codemode.vm.conversions import to_integer, to_position
 from codemode.vm.functions import Builtin
 from codemode.vm.meter import checkpoint, chunks, paced, reserve
 from codemode.vm.objects import JSObject
+from codemode.vm.queues import Queue, shift
 from codemode.vm.values import Value
 
 _MOVED_AT_ONCE: Final = 4096
@@ -56,6 +57,9 @@ def _push(this: Value, *added: Value) -> Value:
         items = this.items
         items += added
         return float(len(items))
+    if type(this) is Queue and this.proto is ARRAY_PROTOTYPE:
+        this.push(added)
+        return float(this.length)
     target, length = subject(this, "push")
     check_growth(length + len(added))
     _replace(target, length, length, 0, added)
@@ -74,10 +78,10 @@ def _pop(this: Value, *_: Value) -> Value:
 
 @_prototype.method("shift", 0)
 def _shift(this: Value, *_: Value) -> Value:
-    if type(this) is JSArray and (items := this.items):
-        if len(items) > _MOVED_AT_ONCE:
-            checkpoint()
-        return items.pop(0)
+    if type(this) is JSArray and this.items:
+        return shift(this)
+    if type(this) is Queue:
+        return this.shift()
     target, length = subject(this, "shift")
     first = element(target, 0) if length else None
     _replace(target, length, 0, min(length, 1), ())

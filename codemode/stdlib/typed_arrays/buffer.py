@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from codemode.stdlib.receivers import incompatible
 from codemode.vm.access import construct, get, prototype_for, species_constructor
 from codemode.vm.conversions import to_index, to_position
-from codemode.vm.describing import describe
-from codemode.vm.errors import Throw, range_error, type_error
+from codemode.vm.errors import range_error, type_error
 from codemode.vm.functions import Builtin
 from codemode.vm.meter import chunks, reserve
 from codemode.vm.objects import JSObject
@@ -56,10 +56,6 @@ def copy_bytes(source: memoryview, target: memoryview, *, backwards: bool = Fals
     for part in chunks(size, BLOCK):
         block = slice(size - part.stop, size - part.start) if backwards else part
         target[block] = source[block]
-
-
-def incompatible(method: str, this: Value) -> Throw:
-    return type_error(f"Method {method} called on incompatible receiver {describe(this)}")
 
 
 def view_getters(prototype: Builtin, kind: type[View], name: str) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from codemode.stdlib.typed_arrays.buffer import JSArrayBuffer, View, incompatible, view_getters
+from codemode.stdlib.receivers import incompatible
+from codemode.stdlib.typed_arrays.buffer import JSArrayBuffer, View, view_getters
 from codemode.stdlib.typed_arrays.elements import CLAMPED, ELEMENTS, Element
 from codemode.vm.access import prototype_for
 from codemode.vm.conversions import to_index

@@ -6,7 +6,8 @@ import base64
 import re
 from typing import Final
 
-from codemode.stdlib.typed_arrays.buffer import JSArrayBuffer, incompatible
+from codemode.stdlib.receivers import incompatible
+from codemode.stdlib.typed_arrays.buffer import JSArrayBuffer
 from codemode.stdlib.typed_arrays.constructors import CONSTRUCTORS
 from codemode.stdlib.typed_arrays.elements import UINT8
 from codemode.stdlib.typed_arrays.typed_array import PROTOTYPES, JSTypedArray

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from operator import pos
 from typing import Final
 
 from codemode.stdlib.array.elements import visit
@@ -154,16 +155,18 @@ def _reverse(array: JSTypedArray, *_: Value) -> Value:
     return array
 
 
-def _numeric_order(number: float) -> tuple[bool, float, float]:
-    """NaN goes last, and -0 before 0."""
-    return (False, number, math.copysign(1, number)) if number == number else (True, 0.0, 0.0)
+def _in_numeric_order(numbers: list[float]) -> list[float]:
+    """NaN goes last. The sort is stable, so -0 stays before 0."""
+    ordered = [each for each in paced(numbers) if not each and math.copysign(1, each) < 0]
+    ordered += (each for each in paced(numbers) if each == each and (each or math.copysign(1, each) > 0))
+    return merge_sort(ordered, pos) + [math.nan] * (len(numbers) - len(ordered))
 
 
 def _sort(array: JSTypedArray, compare: Value = None, *_: Value) -> Value:
     reserve(32 * len(array.cells))
     values = list(paced(array.values()))
     if compare is None:
-        return array.write(merge_sort(values, _numeric_order, 1024))
+        return array.write(_in_numeric_order(values))
     ordered = JSArray([*values])
     _of_arrays("sort").call(ordered, compare)
     return array.write(ordered.items)
