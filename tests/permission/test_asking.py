@@ -300,3 +300,28 @@ def test_only_a_persons_plain_no_is_a_decline(defect, expected):
 def test_bad_set_up_names_its_cause(make, says):
     with pytest.raises((TypeError, ValueError), match=says):
         make()
+
+
+async def test_needing_approval_asks_where_a_rule_allows_until_it_is_granted():
+    ask = replying(Once(), Always())
+    permissions = Permissions([Rule("*", "*", "allow")], ask=ask)
+    for _ in range(3):
+        assert await start(permissions, needs_approval=True) == ALLOWED
+    assert len(ask.requests) == 2
+
+
+async def test_needing_approval_does_not_turn_a_deny_into_a_question():
+    ask = replying(Once())
+    exit = await start(Permissions([Rule("edit", "*", "deny")], ask=ask), needs_approval=True)
+    assert isinstance(only_reason(exit).error, BlockedError)
+    assert ask.requests == []
+
+
+async def test_a_grant_for_another_resource_does_not_release_a_request_that_needs_approval():
+    inbox = Inbox()
+    permissions = Permissions([Rule("*", "*", "allow")], ask=inbox)
+    task = start(permissions, needs_approval=True)
+    (request,) = await inbox.wait("s1")
+    permissions.grant("s1", [("edit", "b.txt")])
+    assert inbox.reply(request.id, Reject())
+    assert declined(await task)

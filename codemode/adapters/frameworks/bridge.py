@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Final, NamedTuple, Never, TypeAlias, TypedDict
+from typing import Any, Final, TypeAlias, TypedDict
 
 from codemode import Limits, Outcome, Tool, ToolError
 from codemode.execution.runtime import check_callback
@@ -14,7 +14,7 @@ from codemode.host.resources import action_of, resources_of
 from codemode.tools import Invocation
 from codemode.tools.definition import Raises
 from codemode.tools.schemas import Schema
-from effect import Cause, Effect, Gen, acquire_release, fail_cause, gen, succeed, sync
+from effect import Effect, Gen, acquire_release, gen, succeed, sync
 from permission import Answered, Permissions, Rule, is_decline
 
 
@@ -26,20 +26,6 @@ class Options(TypedDict, total=False):
     raises: Raises
     resources: Mapping[str, Resources]
     observe: Callable[[HostEvent], object]
-
-
-class Declined(NamedTuple):
-    """A person said no, so the framework's run must end."""
-
-    defect: object
-
-    @property
-    def text(self) -> str:
-        """The reply to `execute`, which the model reads in a later turn."""
-        defect = self.defect
-        while isinstance(defect, BaseExceptionGroup):
-            defect = next(filter(is_decline, defect.exceptions))
-        return f"{defect}. The program was stopped there; calls that had already finished were not undone."
 
 
 Carrier: TypeAlias = Callable[[Invocation, Check], Effect[object, object]]
@@ -127,12 +113,6 @@ class Bridge:
         return call.asking(check)
 
 
-def as_declined(cause: Cause[Never]) -> Effect[Declined]:
-    """Make a decline a value: raised, it would meet the framework's retries and error hooks."""
-    decline = next(filter(is_decline, cause.defects), None)
-    return fail_cause(cause) if decline is None else succeed(Declined(decline))
-
-
 @contextmanager
 def attempting() -> Iterator[None]:
     """Goes round a tool's own code, inside the framework's retries and error hooks.
@@ -140,7 +120,7 @@ def attempting() -> Iterator[None]:
     They cannot swallow a decline that the tool raises, or start the tool again once its call is over.
     """
     call = Invocation.current()
-    if call is not None and (call.ended or call.defects or not call.may_begin()):
+    if call is not None and (call.ended or call.defects):
         raise asyncio.CancelledError  # Not an `Exception`, so it passes a retry loop, also on a thread.
     try:
         yield
@@ -148,6 +128,11 @@ def attempting() -> Iterator[None]:
         if call is not None and is_decline(error):
             call.record(error)
         raise
+
+
+def calls_made(outcome: Outcome) -> dict[str, object]:
+    """What the history keeps beside the text. Not the value, which may be too large or deep for its store."""
+    return {"toolCalls": outcome.to_json()["toolCalls"]}
 
 
 def arguments_of(call: Invocation) -> dict[str, Any]:

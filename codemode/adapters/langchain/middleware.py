@@ -23,7 +23,8 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from codemode import Outcome
-from codemode.adapters.frameworks.bridge import Bridge, Declined, Options
+from codemode.adapters.frameworks.bridge import Bridge, Options, calls_made
+from codemode.adapters.frameworks.step import Declined
 from codemode.adapters.langchain.calls import Handler, ProgramCalls
 from codemode.adapters.langchain.schemas import borrow
 from codemode.adapters.langchain.steps import Steps
@@ -185,5 +186,5 @@ def _reply(ending: Outcome | Declined, blocks: list[Block], id: str | None) -> R
         name=EXECUTE,
         tool_call_id=id,
         status="success" if ending.ok else "error",
-        artifact=ending.to_json(),
+        artifact=calls_made(ending),
     )

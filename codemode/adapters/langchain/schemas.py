@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin, get_type_hints
 
+from langchain.tools import InjectedToolArg, ToolRuntime
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, Tool
 from langgraph.types import Command
@@ -14,7 +15,7 @@ from codemode.tools.schemas import Schema
 
 
 def borrow(tool: BaseTool) -> BorrowedTool:
-    returned = _return_annotation(tool)
+    returned = _annotations(tool).get("return", Any)
     if tool.name == EXECUTE:  # LangChain finds a call's injected arguments by the tool's name.
         raise ValueError(f"A tool named {EXECUTE!r} cannot go behind Code Mode's own. Rename it.")
     if tool.return_direct:
@@ -37,7 +38,17 @@ def _input_schema(tool: BaseTool) -> Schema:
     schema.pop("description", None)  # It repeats the tool's.
     if "properties" in schema and schema.keys().isdisjoint(("$ref", "allOf", "anyOf", "oneOf")):
         schema.setdefault("additionalProperties", False)
+    injected = [name for name, annotation in _annotations(tool).items() if _is_injected(annotation)]
+    if schema.get("additionalProperties") is False and "patternProperties" not in schema:
+        injected = [name for name in injected if name in schema.get("properties", ())]
+    if injected:  # The tool's own schema would let a program fill these.
+        schema["propertyNames"] = {"allOf": [schema.get("propertyNames", True), {"not": {"enum": injected}}]}
     return schema
+
+
+def _is_injected(annotation: object) -> bool:
+    kinds = (part if isinstance(part, type) else type(part) for part in _parts(annotation))
+    return any(issubclass(kind, InjectedToolArg | ToolRuntime) for kind in kinds)
 
 
 def _declared_input(tool: BaseTool) -> dict[str, Any]:
@@ -58,12 +69,12 @@ def _output_schema(tool: BaseTool, returned: Any) -> Schema | None:
         return None
 
 
-def _return_annotation(tool: BaseTool) -> object:
+def _annotations(tool: BaseTool) -> dict[str, object]:
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
     try:
-        return get_type_hints(function).get("return", Any)
+        return get_type_hints(function, include_extras=True)
     except (NameError, TypeError):  # A name that only a type checker imports, or a callable object.
-        return Any
+        return {}
 
 
 def _parts(annotation: object) -> Iterator[object]:

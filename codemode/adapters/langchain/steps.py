@@ -1,4 +1,4 @@
-"""Lets a decline in one program stop the others that the model started in the same message."""
+"""Finds the `Step` that the calls of one model message share."""
 
 import threading
 from collections import deque
@@ -6,15 +6,10 @@ from typing import Final
 from weakref import WeakValueDictionary
 
 from codemode import Outcome
-from codemode.adapters.frameworks.bridge import Declined, as_declined
-from effect import Deferred, Effect, race, sync
+from codemode.adapters.frameworks.step import Declined, Step
+from effect import Effect
 
 _REMEMBERED: Final = 1024
-
-
-class _Step:
-    def __init__(self) -> None:
-        self.declined: Deferred[Declined] = Deferred()
 
 
 class Steps:
@@ -22,21 +17,17 @@ class Steps:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._steps: WeakValueDictionary[str, _Step] = WeakValueDictionary()
+        self._steps: WeakValueDictionary[str, Step] = WeakValueDictionary()
         # A step lasts while a program runs in it. A declined one is kept for those still queued.
-        self._declined: deque[_Step] = deque(maxlen=_REMEMBERED)
+        self._declined: deque[Step] = deque(maxlen=_REMEMBERED)
 
     def run(self, step_id: str, program: Effect[Outcome]) -> Effect[Outcome | Declined]:
         with self._lock:
-            step = self._steps.setdefault(step_id, _Step())
+            step = self._steps.setdefault(step_id, Step())
 
-        def announce(declined: Declined) -> None:
-            if step.declined.succeed(declined):
+        def remember(ending: Outcome | Declined) -> Outcome | Declined:
+            if isinstance(ending, Declined):
                 self._declined.append(step)
+            return ending
 
-        if step.declined.done:
-            return step.declined.wait()
-        ending: Effect[Outcome | Declined] = race(step.declined.wait(), program)
-        return ending.catch_cause(
-            lambda cause: as_declined(cause).tap(lambda declined: sync(lambda: announce(declined)))
-        )
+        return step.run(program).map(remember)

@@ -22,7 +22,8 @@ from pydantic_ai import (
 from pydantic_ai.tools import AgentDepsT
 from pydantic_core import SchemaValidator, core_schema
 
-from codemode.adapters.frameworks.bridge import BorrowedTool, Bridge, Declined, Options, as_declined
+from codemode.adapters.frameworks.bridge import BorrowedTool, Bridge, Options, calls_made
+from codemode.adapters.frameworks.step import Declined, Step
 from codemode.adapters.pydantic_ai.calls import ProgramCalls
 from codemode.execution import run_to_end
 from codemode.host.resources import EXECUTE
@@ -46,6 +47,7 @@ class _Execute(ToolsetTool[AgentDepsT]):
     """Carries one step's tools from `get_tools` to `call_tool`, so that the toolset keeps nothing of a run."""
 
     bridge: Bridge
+    step: Step
     behind: Tools[AgentDepsT]
 
 
@@ -119,6 +121,7 @@ class CodeModeToolset(WrapperToolset[AgentDepsT]):
             max_retries=ctx.max_retries,
             args_validator=_PROGRAM,
             bridge=bridge,
+            step=Step(),
             behind=behind,
         )
         return {EXECUTE: execute, **left}
@@ -132,13 +135,13 @@ class CodeModeToolset(WrapperToolset[AgentDepsT]):
         program = tool.bridge.execute(
             tool_args["code"], calls.carry, id=ctx.tool_call_id, session=self._session(ctx), context=ctx.deps
         )
-        ending = await run_to_end(program.catch_cause(as_declined))
+        ending = await run_to_end(tool.step.run(program))
         if isinstance(ending, Declined):
             await _cancel_run(ctx)
             raise ToolFailed(ending.text)
         if not ending.ok:
             raise ToolFailed(ending.to_text())  # `ModelRetry` would end the run at a second mistake.
-        return ToolReturn(ending.to_text(), content=calls.content or None, metadata=ending.to_json())
+        return ToolReturn(ending.to_text(), content=calls.content or None, metadata=calls_made(ending))
 
     def _stays(self, tool: ToolDefinition, ctx: RunContext[AgentDepsT]) -> bool:
         """Some tools only work as the model's own calls: the client, the provider or the framework answers."""
@@ -171,8 +174,10 @@ async def _cancel_run(ctx: RunContext[Any]) -> None:
     prompt on that history. It keeps the reply of a call that ends once it has been cancelled.
     """
     ctx.cancel()
-    with suppress(asyncio.CancelledError):
-        await asyncio.sleep(_CANCELLATION_SECONDS)
+    task = asyncio.current_task()
+    if task is not None and not task.cancelling():  # If a hook is retrying the call, it has arrived already.
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(_CANCELLATION_SECONDS)
 
 
 def _in_deferred_capability(tool: ToolDefinition, ctx: RunContext[Any]) -> bool:
