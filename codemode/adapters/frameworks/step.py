@@ -3,6 +3,7 @@
 from typing import NamedTuple, Never
 
 from codemode import Outcome
+from codemode.tools import Invocation
 from effect import Cause, Deferred, Effect, fail_cause, race, succeed, suspend
 from permission import is_decline
 
@@ -39,6 +40,8 @@ class Step:
         decline = next(filter(is_decline, cause.defects), None)
         if decline is None:
             return fail_cause(cause)
+        if (outer := Invocation.current()) is not None:  # Another program's tool started this agent.
+            outer.record(decline)
         declined = Declined(decline)
         self._declined.succeed(declined)
         return succeed(declined)

@@ -44,7 +44,7 @@ def conversation_of(ctx: RunContext[Any]) -> str | None:
 
 @dataclass(kw_only=True)
 class _Execute(ToolsetTool[AgentDepsT]):
-    """Carries one step's tools from `get_tools` to `call_tool`, so that the toolset keeps nothing of a run."""
+    """Carries one step's tools from `get_tools` to `call_tool`, so the toolset keeps nothing of a run."""
 
     bridge: Bridge
     step: Step
@@ -144,7 +144,7 @@ class CodeModeToolset(WrapperToolset[AgentDepsT]):
         return ToolReturn(ending.to_text(), content=calls.content or None, metadata=calls_made(ending))
 
     def _stays(self, tool: ToolDefinition, ctx: RunContext[AgentDepsT]) -> bool:
-        """Some tools only work as the model's own calls: the client, the provider or the framework answers."""
+        """The client, the provider or the framework answers some tools, and only for the model's calls."""
         return (
             tool.name in self._exclude
             or tool.kind == "external"

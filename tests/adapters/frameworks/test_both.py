@@ -209,6 +209,17 @@ async def test_a_decline_that_a_tool_raises_ends_the_run(make):
     assert turn.text.startswith("The user closed the dialog. The program was stopped")
 
 
+async def test_a_decline_in_an_agent_that_a_tool_started_ends_the_outer_run_too(make, shop, refunds):
+    inner = make(shop, sync=False, permissions=Person(Reject()).permissions)
+
+    def delegate() -> None:
+        """Hand the task to another agent."""
+        asyncio.run(inner.turn("await tools.refund({amount: 1})"))
+
+    turn = await make([delegate, *shop]).turn("await tools.delegate(); await tools.refund({amount: 2})")
+    assert (turn.finished, refunds) == (False, [])
+
+
 async def test_one_users_decline_does_not_touch_anothers_run(make, shop, refunds):
     inbox = Inbox()
     host = make(shop, permissions=Permissions(ask=inbox), session=user_of)

@@ -29,7 +29,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, field_validator
 
-from codemode import CallEnded, Limits
+from codemode import CallEnded
 from codemode.adapters.langchain import CodeModeMiddleware
 from permission import DeclinedError, Once, Reject
 from tests.adapters.frameworks.agents import ALLOW, LangChainHost, Person
@@ -93,6 +93,22 @@ async def test_middleware_that_runs_execute_again_does_not_ask_again(pay, paid):
     assert (turn.finished, len(person.requests), paid) == (False, 1, [])
 
 
+async def test_a_program_that_is_still_queued_does_not_start_after_a_decline(pay, paid):
+    person = Person(Reject(), Once())
+    host = LangChainHost([pay], sync=True, permissions=person.permissions)
+    host.agent = host.agent.with_config(max_concurrency=1)
+    turn = await host.turn([PAY, PAY])
+    assert ([reply.failed for reply in turn.replies], len(person.requests), paid) == ([True, True], 1, [])
+
+
+async def test_replaying_a_declined_step_asks_again(pay, paid):
+    host = LangChainHost([pay], permissions=Person(Reject(), Once()).permissions)
+    await host.turn(PAY)
+    states = host.agent.get_state_history({"configurable": {"thread_id": "ann"}})
+    await host.agent.ainvoke(None, next(state.config for state in states if state.next == ("tools",)))
+    assert paid == [9]
+
+
 async def test_retry_middleware_repeats_one_call_and_not_the_program(make, pay, paid):
     failures = [OSError(), OSError()]
 
@@ -108,13 +124,18 @@ async def test_retry_middleware_repeats_one_call_and_not_the_program(make, pay, 
 
 
 async def test_a_retry_on_an_abandoned_thread_does_not_start_the_tool_again():
-    attempts, ended, gave_up = [], threading.Event(), threading.Event()
+    attempts, started, ended, gave_up = [], threading.Event(), threading.Event(), threading.Event()
 
     def slow() -> None:
         """Fail once the program is over."""
         attempts.append("slow")
+        started.set()
         ended.wait(10)
         raise OSError
+
+    def ready() -> None:
+        """Wait until the other call has begun."""
+        started.wait(10)
 
     class Watch(AgentMiddleware):
         def wrap_tool_call(self, request, handler):
@@ -125,11 +146,11 @@ async def test_a_retry_on_an_abandoned_thread_does_not_start_the_tool_again():
                     gave_up.set()
 
     def observe(event):
-        if isinstance(event, CallEnded):
+        if isinstance(event, CallEnded) and event.name == "slow":
             ended.set()
 
-    options = {"after": [Watch(), retry()], "limits": Limits(timeout_ms=300), "observe": observe}
-    assert "TimeoutExceeded" in await LangChainHost([slow], sync=True, **options).text("await tools.slow()")
+    host = LangChainHost([slow, ready], sync=True, after=[Watch(), retry()], observe=observe)
+    await host.turn("tools.slow(); await tools.ready(); throw Error()")
     assert gave_up.wait(10)
     assert attempts == ["slow"]
 

@@ -25,7 +25,13 @@ from pydantic_ai import (
     UsageLimits,
     UserError,
 )
-from pydantic_ai.capabilities import AbstractCapability, HandleDeferredToolCalls, Hooks, PrepareTools
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    Capability,
+    HandleDeferredToolCalls,
+    Hooks,
+    PrepareTools,
+)
 from pydantic_ai.models.test import TestModel as OwnTestModel
 
 from codemode import Limits
@@ -108,6 +114,18 @@ async def test_a_rule_and_a_flag_ask_once_between_them(make, pay):
     person = Person(Once())
     assert await make(**by_flag(pay), permissions=person.permissions).text(PAY) == "9"
     assert len(person.requests) == 1
+
+
+async def test_approving_execute_does_not_approve_the_calls_inside_it(pay, paid):
+    toolset = CodeModeToolset(FunctionToolset([Tool(pay, requires_approval=True)])).approval_required()
+    approve = HandleDeferredToolCalls(
+        lambda ctx, requests: DeferredToolResults(
+            approvals={call.tool_call_id: True for call in requests.approvals if call.tool_name == "execute"}
+        )
+    )
+    result = await Agent(SendsPay(), toolsets=[toolset], capabilities=[approve]).run("Pay")
+    assert "pay needs approval" in result.output
+    assert paid == []
 
 
 async def test_another_capabilitys_toolset_guards_a_programs_calls(pay, paid):
@@ -282,6 +300,14 @@ async def test_a_tool_that_waits_for_tool_search_is_found_in_a_program(make, pay
     host = make([Tool(pay, defer_loading=True)])
     assert await host.text(PAY) == "9"
     assert list(host.offered) == ["execute"]
+
+
+async def test_a_deferred_capabilitys_tool_goes_behind_execute_once_it_is_loaded(pay):
+    billing = Capability(id="billing", description="Payments", tools=[pay], defer_loading=True)
+    host = PydanticHost([], capabilities=[billing])
+    early, _, late = (await host.turn(PAY, ("load_capability", {"id": "billing"}), PAY)).replies
+    assert ("UnknownTool" in early.text, late.text) == (True, "9")
+    assert "pay" not in host.offered
 
 
 async def test_a_direct_tool_named_execute_is_refused(pay):
