@@ -38,6 +38,10 @@ _FLAG_NAMES: Final = {
     "v": "unicodeSets",
     "y": "sticky",
 }
+_LEGACY_NAMES: Final = (
+    *("input", "lastMatch", "lastParen", "leftContext", "rightContext"),
+    *(f"${sign}" for sign in "_&+`'123456789"),
+)
 
 
 def create(pattern: str, flags: str) -> JSRegExp:
@@ -81,6 +85,18 @@ def escape(this: Value, text: Value = None, *_: Value) -> Value:
     if not isinstance(text, (str, Rope)):
         raise type_error(f"RegExp.escape takes a string, not {describe(text)}")
     return escaping.escape(to_string(text))
+
+
+def _refuse_legacy(name: str) -> None:
+    """These would make every match record itself. Without them a program would read `undefined`, silently."""
+
+    @_REGEXP.getter(name)
+    def refuse(this: Value, *_: Value) -> Value:
+        raise type_error(f"RegExp.{name} is not supported; use the array that match or exec returns")
+
+
+for _name in _LEGACY_NAMES:
+    _refuse_legacy(_name)
 
 
 @_PROTOTYPE.method("exec", 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from typing import Final, NamedTuple, TypeAlias, assert_never
 
 from codemode.stdlib.regexp import sets
@@ -76,9 +77,10 @@ class Captures:
         return tuple(None if start < 0 else cut(self.text, start, end) for start, end in paced(self.regs[1:]))
 
 
-def search(tree: Tree, text: str, start: int, sticky: bool) -> Captures | None:
+def search(tree: Tree, text: str, starts: Iterable[int]) -> Captures | None:
+    """The match at the first of `starts` that has one."""
     matcher, unset = _Matcher(text, tree.unicode), (_UNSET,) * (tree.group_count + 1)
-    for index in range(start, start + 1 if sticky else len(text) + 1):
+    for index in starts:
         if tree.unicode and index and is_pair_at(text, index - 1):
             continue
         if (spans := matcher.run((tree.root, (_Close(0, index), None)), index, unset, 1)) is not None:

@@ -3,7 +3,8 @@
 1. `re`, which cannot be stopped, where the pattern and the text's length bound its work. A long text is
    searched a stretch at a time, each ending with a character that the pattern cannot get past.
 2. `regex`, which has a timeout: inline on short text, and then on a thread, with doubling budgets.
-3. Our own matcher, for what cannot be translated and for what outlasts those budgets.
+3. Our own matcher, for what cannot be translated and for what outlasts those budgets. A scout, which
+   is an engine for the pattern's head, tells it where to try.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from typing import Final, Protocol, TypeAlias
 
 from codemode.stdlib.regexp import backtracking, sets
 from codemode.stdlib.regexp.bounds import longest_text, search_steps
+from codemode.stdlib.regexp.heads import head_of
 from codemode.stdlib.regexp.translation import translate
 from codemode.stdlib.regexp.tree import Chars, Tree, can_be_empty, walk
 from codemode.stdlib.string.scanning import is_pair_at
@@ -39,6 +41,7 @@ _FIRST_SECONDS: Final = 0.05
 _SECONDS_PER_UNIT: Final = 1e-7
 _LAST_SECONDS: Final = 2.0
 _MAX_BATCH: Final = 1024
+_UNSCOUTED: Final = 16
 _COMMON_CHARACTERS: Final = '\n ,"e0'
 
 
@@ -71,7 +74,7 @@ class Engine:
     `bounded` may search a text of up to `bounded_length`, and needs no checkpoint up to `free_length`.
     """
 
-    def __init__(self, tree: Tree, sticky: bool, ascii_only: bool) -> None:
+    def __init__(self, tree: Tree, sticky: bool, ascii_only: bool, is_scout: bool = False) -> None:
         self.tree, self.sticky = tree, sticky
         self.bounded = re.compile("")
         self.free_length = self.bounded_length = -1
@@ -82,6 +85,10 @@ class Engine:
         self._source = translate(tree, ascii_only)
         if self._source is not None and len(self._source) <= _BOUNDED_SOURCE:
             self._bound(self._source, _PAIR_COST if tree.unicode and not ascii_only else 1)
+        self._scout: Engine | None = None
+        if self._source is None and not (sticky or is_scout):
+            scout = Engine(head_of(tree), False, ascii_only, is_scout=True)
+            self._scout = None if scout._source is None else scout
         self.search_bounded = self.bounded.match if sticky else self.bounded.search
 
     def _bound(self, source: str, cost: int) -> None:
@@ -154,7 +161,19 @@ class Engine:
                 if batch := aside(partial(self._find_ahead, search, text, start, count, budget)):
                     return batch
                 budget *= 2
-        return [backtracking.search(self.tree, text, start, self.sticky)]
+        starts = (start,) if self.sticky else self._likely_starts(text, start)
+        return [backtracking.search(self.tree, text, starts)]
+
+    def _likely_starts(self, text: str, start: int) -> Iterator[int]:
+        while start <= len(text):
+            index = start
+            if self._scout is not None:
+                if (found := self._scout.find(text, start)) is None:
+                    return
+                index = found.span()[0]
+            # A scout that skips little costs more than it saves, so the next places are tried unasked.
+            start = index + _UNSCOUTED
+            yield from range(index, min(start, len(text) + 1))
 
     def _find_ahead(
         self, search: Search, text: str, start: int, count: int, budget: float

@@ -15,7 +15,7 @@ from codemode.stdlib.string.scanning import SHORT, is_pair_at
 from codemode.vm.arrays import ARRAY_PROTOTYPE, JSArray
 from codemode.vm.describing import clip
 from codemode.vm.errors import syntax_error
-from codemode.vm.meter import checkpoint, paced, reserve
+from codemode.vm.meter import METER, paced, reserve
 from codemode.vm.objects import JSObject
 from codemode.vm.values import NULL, Key, Value
 
@@ -33,7 +33,7 @@ class Pattern:
         "_captures_around",
         "_engines",
         "_free_length",
-        "_is_plain",
+        "_has_indices",
         "_names",
         "_search",
         "flags",
@@ -47,7 +47,7 @@ class Pattern:
         self.is_stateless = "g" not in flags and "y" not in flags
         """Whether `lastIndex` plays no part."""
         self._names = [(name, number) for name, numbers in tree.names.items() for number in numbers]
-        self._is_plain = not tree.names and "d" not in flags
+        self._has_indices = "d" in flags
         self._captures_around = tree.group_count > 0 and ("(?=" in source or "(?<=" in source)
         """Whether a group may be longer than the match."""
         self._engines: list[Engine | None] = [None, None]
@@ -69,7 +69,7 @@ class Pattern:
         if len(text) - start > self._bounded_length or not text.isascii():
             return self.engine(text).find(text, self._start_of_character(text, start))
         if len(text) - start > self._free_length:
-            checkpoint()
+            METER.get().checkpoint()
         return self._search(text, start)
 
     def find_all(self, text: str, start: int = 0) -> Iterator[Found]:
@@ -80,21 +80,23 @@ class Pattern:
 
     def first(self, text: str) -> Value:
         """What `exec` gives from the start of `text`. Programs call it for each line, so it is inlined."""
-        if len(text) > self._bounded_length or not text.isascii():
+        length = len(text)
+        if length > self._bounded_length or not text.isascii():
             other = self.engine(text).find(text, 0)
             return NULL if other is None else self.result(text, other)
-        if len(text) > self._free_length:
-            checkpoint()
+        if length > self._free_length:
+            METER.get().checkpoint()
         found = self._search(text)
         if found is None:
             return NULL
-        if not self._is_plain:
+        if self._has_indices:
             return self.result(text, found)
         array = _allocate(JSArray)
         array.proto = ARRAY_PROTOTYPE
         array.attributes = array.sparse = None
-        array.items = [found[0], *found.groups()]  # type: ignore[misc]  # This is its construction.
-        array.props = {"index": float(found.start()), "input": text, "groups": None}
+        array.items = items = [found[0], *found.groups()]  # type: ignore[misc]  # This is its construction.
+        groups = self.named(items) if self._names else None
+        array.props = {"index": float(found.start()), "input": text, "groups": groups}
         return array
 
     def captures(self, text: str, found: Found) -> list[str | None]:
@@ -120,7 +122,7 @@ class Pattern:
         array = JSArray(items)
         groups = self.named(items) if self._names else None
         array.props = {"index": float(found.span()[0]), "input": text, "groups": groups}
-        if "d" in self.flags:
+        if self._has_indices:
             spans = map(found.span, paced(range(len(items))))
             indices = JSArray([None if s < 0 else JSArray([float(s), float(e)]) for s, e in spans])
             indices.props["groups"] = self.named(indices.items)

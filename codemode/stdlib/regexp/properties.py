@@ -21,7 +21,7 @@ _CATEGORIES: Final = frozenset(
     Close_Punctuation Pf Final_Punctuation Pi Initial_Punctuation Po Other_Punctuation Ps Open_Punctuation S
     Symbol Sc Currency_Symbol Sk Modifier_Symbol Sm Math_Symbol So Other_Symbol Z Separator Zl
     Line_Separator Zp Paragraph_Separator Zs Space_Separator
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _BINARY: Final = frozenset(
     """
@@ -36,7 +36,7 @@ _BINARY: Final = frozenset(
     Radical Regional_Indicator RI Sentence_Terminal STerm Soft_Dotted SD Terminal_Punctuation Term
     Unified_Ideograph UIdeo Uppercase Upper Variation_Selector VS White_Space space WSpace XID_Continue XIDC
     XID_Start XIDS
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _SCRIPT: Final = re.compile(r"(?:Script|sc|Script_Extensions|scx)=[A-Z][a-z][A-Za-z_]{1,40}")
 _BLOCK: Final = 0x4000

@@ -29,6 +29,8 @@ Occurrence: TypeAlias = "tuple[int, list[str | None], Value]"
 
 @Builtin(REGEXP_PROTOTYPE).method(REPLACE, 2)
 def replace(this: Value, subject: Value = None, replacement: Value = None, *_: Value) -> Value:
+    if type(subject) is str and type(replacement) is str and is_untouched(this):
+        return _replace_untouched(this, subject, replacement)
     regexp, text = receiver(this, "@@replace"), to_string(subject)
     how = replacement if isinstance(replacement, JSFunction) else to_string(replacement)
     if is_untouched(regexp):
@@ -46,7 +48,7 @@ def replace(this: Value, subject: Value = None, replacement: Value = None, *_: V
 def _replace_untouched(regexp: JSRegExp, text: str, how: str | JSFunction) -> str:
     pattern = regexp.pattern
     if "g" not in pattern.flags:
-        only = advance(regexp, text)
+        only = pattern.find(text) if pattern.is_stateless else advance(regexp, text)
         return text if only is None else _replace_matches(pattern, text, (only,), how)
     regexp.props["lastIndex"] = 0.0
     if isinstance(how, str) and len(text) * (len(how) + 1) <= WINDOW and "$" not in how:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, TypeGuard
 
 from codemode.stdlib.string.receivers import method, text_of
-from codemode.stdlib.string.scanning import WINDOW
+from codemode.stdlib.string.scanning import TINY, WINDOW
 from codemode.vm.conversions import to_integer, to_length, to_number, to_string
 from codemode.vm.errors import range_error
 from codemode.vm.meter import chunks, paced
@@ -31,6 +31,10 @@ def repeat(this: Value, count: Value = None, *_: Value) -> Value:
     return text * times
 
 
+def _is_unit(filler: Value) -> TypeGuard[str | None]:
+    return filler is None or (type(filler) is str and len(filler) == 1)
+
+
 def _padding(text: str, length: Value, filler: Value) -> str:
     missing = to_length(length) - len(text)
     fill = "" if missing <= 0 else " " if filler is None else to_string(filler)
@@ -43,12 +47,16 @@ def _padding(text: str, length: Value, filler: Value) -> str:
 
 @method("padStart", 1)
 def pad_start(this: Value, length: Value = None, filler: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(length) is float and 0.0 <= length <= TINY and _is_unit(filler):
+        return this.rjust(int(length), filler or " ")
     text = text_of(this, "padStart")
     return concatenate(_padding(text, length, filler), text)
 
 
 @method("padEnd", 1)
 def pad_end(this: Value, length: Value = None, filler: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(length) is float and 0.0 <= length <= TINY and _is_unit(filler):
+        return this.ljust(int(length), filler or " ")
     text = text_of(this, "padEnd")
     return concatenate(text, _padding(text, length, filler))
 

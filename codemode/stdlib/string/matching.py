@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final, cast
+from typing import cast
 
 from codemode.stdlib.string import scanning
 from codemode.stdlib.string.receivers import is_regexp, method, require_receiver
-from codemode.stdlib.string.scanning import SHORT, cut, find
+from codemode.stdlib.string.scanning import SHORT, TINY, WINDOW, cut, find
 from codemode.stdlib.string.substitution import expand, parse_template
 from codemode.vm.access import get, get_method, invoke
 from codemode.vm.arrays import JSArray
@@ -19,12 +19,10 @@ from codemode.vm.regexps import REGEXP_PROTOTYPE, JSRegExp
 from codemode.vm.strings import join
 from codemode.vm.values import MATCH, MATCH_ALL, NULL, REPLACE, SEARCH, SPLIT, Symbol, Value
 
-_SHORT_PIECES: Final = 512
-"""A string this long splits into too few pieces to be worth announcing."""
-
 
 def _handler(this: Value, name: str, pattern: Value, symbol: Symbol) -> JSFunction | None:
-    require_receiver(this, name)
+    if type(this) is not str:
+        require_receiver(this, name)
     if type(pattern) is JSRegExp and len(pattern.props) == 1 and pattern.proto is REGEXP_PROTOTYPE:
         own = REGEXP_PROTOTYPE.props[symbol]
         if type(own) is JSFunction and ("g" in pattern.pattern.flags or not name.endswith("All")):
@@ -71,7 +69,7 @@ def search(this: Value, pattern: Value = None, *_: Value) -> Value:
 
 @method("split", 2)
 def split(this: Value, separator: Value = None, limit: Value = None, *_: Value) -> Value:
-    if type(this) is str and type(separator) is str and limit is None and len(this) <= _SHORT_PIECES:
+    if type(this) is str and type(separator) is str and limit is None and len(this) <= TINY:
         # A fresh list of strings is a list of values.
         return JSArray(cast("list[Value]", this.split(separator) if separator else list(this)))
     handler = _handler(this, "split", separator, SPLIT)
@@ -113,6 +111,7 @@ def replace(this: Value, pattern: Value = None, replacement: Value = None, *_: V
         and type(pattern) is str
         and type(replacement) is str
         and len(this) + len(replacement) <= SHORT
+        and len(this) * len(pattern) <= WINDOW
         and "$" not in replacement
     ):
         return this.replace(pattern, replacement, 1)
@@ -122,7 +121,7 @@ def replace(this: Value, pattern: Value = None, replacement: Value = None, *_: V
 @method("replaceAll", 2)
 def replace_all(this: Value, pattern: Value = None, replacement: Value = None, *_: Value) -> Value:
     if type(this) is str and type(pattern) is str and type(replacement) is str and "$" not in replacement:
-        if len(this) * (len(replacement) + 1) <= SHORT:
+        if len(this) * (len(replacement) + 1) <= SHORT and len(this) * len(pattern) <= WINDOW:
             return this.replace(pattern, replacement)
         if pattern:
             # `split` gives only strings.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from codemode.stdlib.string.receivers import is_regexp, method, text_of
-from codemode.stdlib.string.scanning import SHORT, cut, find, find_last, is_pair_at, trim
+from codemode.stdlib.string.scanning import SHORT, TINY, WINDOW, cut, find, find_last, is_pair_at, trim
 from codemode.vm.boxes import StringBox
 from codemode.vm.conversions import to_integer, to_number, to_position, to_string
 from codemode.vm.errors import type_error
@@ -19,6 +19,8 @@ _STRING_ITERATOR: Final = iterator_kind("String Iterator")
 
 def _clamp(value: Value, length: int, default: int) -> int:
     """A position such as `substring`'s, where a negative one is 0."""
+    if type(value) is float and 0.0 <= value <= length:
+        return int(value)
     return default if value is None else min(max(to_integer(value), 0), length)
 
 
@@ -48,12 +50,16 @@ def value_of(this: Value, *_: Value) -> Value:
 
 @method("at", 1)
 def at(this: Value, position: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(position) is float and -len(this) <= position < len(this):
+        return this[int(position)]
     text, index = text_of(this, "at"), to_integer(position)
     return text[index] if -len(text) <= index < len(text) else None
 
 
 @method("charAt", 1)
 def char_at(this: Value, position: Value = 0.0, *_: Value) -> Value:
+    if type(this) is str and type(position) is float and 0.0 <= position < len(this):
+        return this[int(position)]
     text, index = text_of(this, "charAt"), to_integer(position)
     return text[index] if 0 <= index < len(text) else ""
 
@@ -89,6 +95,8 @@ def slice_(this: Value, start: Value = 0.0, end: Value = None, *_: Value) -> Val
 
 @method("substring", 2)
 def substring(this: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
+    if type(this) is str and type(start) is float and type(end) is float and 0.0 <= start <= end <= SHORT:
+        return this[int(start) : int(end)]
     text = text_of(this, "substring")
     first, last = _clamp(start, len(text), 0), _clamp(end, len(text), len(text))
     return cut(text, first, last) if first <= last else cut(text, last, first)
@@ -103,7 +111,7 @@ def substr(this: Value, start: Value = None, length: Value = None, *_: Value) ->
 
 @method("trim", 0)
 def trim_both(this: Value, *_: Value) -> Value:
-    if type(this) is str and len(this) <= SHORT:
+    if type(this) is str and len(this) <= TINY:
         return this.strip(WHITE_SPACE)
     return trim(text_of(this, "trim"))
 
@@ -111,19 +119,19 @@ def trim_both(this: Value, *_: Value) -> Value:
 @method("trimStart", 0, "trimLeft")
 def trim_start(this: Value, *_: Value) -> Value:
     text = text_of(this, "trimStart")
-    return text.lstrip(WHITE_SPACE) if len(text) <= SHORT else trim(text, end=False)
+    return text.lstrip(WHITE_SPACE) if len(text) <= TINY else trim(text, end=False)
 
 
 @method("trimEnd", 0, "trimRight")
 def trim_end(this: Value, *_: Value) -> Value:
     text = text_of(this, "trimEnd")
-    return text.rstrip(WHITE_SPACE) if len(text) <= SHORT else trim(text, start=False)
+    return text.rstrip(WHITE_SPACE) if len(text) <= TINY else trim(text, start=False)
 
 
 @method("indexOf", 1)
 def index_of(this: Value, search: Value = None, position: Value = None, *_: Value) -> Value:
-    if type(this) is str and type(search) is str and position is None and len(this) <= SHORT:
-        return float(this.find(search))
+    if type(this) is str and type(search) is str and len(this) * len(search) <= WINDOW:
+        return float(this.find(search, 0 if position is None else _clamp(position, len(this), 0)))
     text, needle = text_of(this, "indexOf"), to_string(search)
     return float(find(text, needle, _clamp(position, len(text), 0)))
 
@@ -137,7 +145,7 @@ def last_index_of(this: Value, search: Value = None, position: Value = None, *_:
 
 @method("includes", 1)
 def includes(this: Value, search: Value = None, position: Value = None, *_: Value) -> Value:
-    if type(this) is str and type(search) is str and position is None and len(this) <= SHORT:
+    if type(this) is str and type(search) is str and position is None and len(this) * len(search) <= WINDOW:
         return search in this
     text, needle = text_of(this, "includes"), _needle(search, "includes")
     return find(text, needle, _clamp(position, len(text), 0)) >= 0

@@ -11,6 +11,8 @@ from codemode.vm.values import Value
 
 SHORT: Final = 4096
 """Any native step on this many units is over in microseconds."""
+TINY: Final = 512
+"""The same, for a step that does much with each unit."""
 WINDOW: Final = 65536
 _PIECE_BYTES: Final = 64
 
@@ -47,14 +49,14 @@ def cut(text: str, start: int, end: int) -> str:
 
 
 def find(text: str, needle: str, start: int = 0) -> int:
-    if len(text) - start <= SHORT:
+    if (len(text) - start) * len(needle) <= WINDOW:  # On short text, `find` is quadratic at worst.
         return text.find(needle, start)
     step = max(WINDOW, len(needle))
     for window in range(start, len(text), step):
         found = text.find(needle, window, window + step + len(needle))
+        checkpoint()
         if found >= 0:
             return found
-        checkpoint()
     return -1
 
 
