@@ -25,6 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UsageError as error:
         screen.note(f"codemode: error: {error}")
         return Status.USAGE
+    except SystemExit as error:  # Its code could pass for a success, or for a decline.
+        screen.note(f"Stopped. A tool called sys.exit({error.code!r}).")
+        return Status.FAILED
     except KeyboardInterrupt:
         screen.note("Interrupted.")
         return Status.INTERRUPTED

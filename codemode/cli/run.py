@@ -1,11 +1,9 @@
 """`codemode run`: one program, with its calls shown as they go."""
 
 import json
-import sys
 from argparse import Namespace
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Final
 
 from returns.result import Failure
@@ -27,7 +25,8 @@ _WIDTH: Final = 240
 
 def read_program(file: str) -> str:
     try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        with open(0 if file == "-" else file, "rb", closefd=file != "-") as opened:
+            data = opened.read()
         return data.decode(json.detect_encoding(data))  # UTF-8, or the UTF-16 that PowerShell writes
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from error

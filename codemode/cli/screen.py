@@ -6,12 +6,27 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import TYPE_CHECKING, TextIO
 
 from codemode.adapters.display import many_lines
 
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
-class Screen(io.TextIOBase):
-    """Results go to stdout. As a file it is stderr, for progress, logs and whatever a tool prints."""
+
+class _Sink(io.BytesIO):
+    """What lies under a tool's `sys.stdout`, so that its `buffer` and `reconfigure` work."""
+
+    def __init__(self, show: Callable[[str], object]) -> None:
+        self._show = show
+
+    def write(self, data: "ReadableBuffer") -> int:
+        self._show(str(data, "utf-8", "replace"))
+        return memoryview(data).nbytes
+
+
+class Screen:
+    """Results go to stdout. Progress, logs and whatever a tool prints go to stderr."""
 
     def __init__(self) -> None:
         self._stdout, self._stderr = sys.stdout, sys.stderr
@@ -26,13 +41,12 @@ class Screen(io.TextIOBase):
     def note(self, text: str) -> None:
         self.write(f"{text}\n")
 
-    def write(self, text: str) -> int:
+    def write(self, text: str) -> None:
         with self._lock:
             if self._held is None:
                 self._show(text)
             else:
                 self._held.append(text)
-        return len(text)
 
     @contextmanager
     def prompting(self, prompt: str) -> Iterator[Callable[[str], None]]:
@@ -62,15 +76,18 @@ class Screen(io.TextIOBase):
         sdk.setLevel(logging.WARNING if verbose else logging.CRITICAL)
         logging.root.addHandler(handler)
         try:
-            with redirect_stderr(self):
+            with redirect_stderr(self._as_file()):
                 yield
         finally:
             logging.root.removeHandler(handler)
             ours.setLevel(levels[0])
             sdk.setLevel(levels[1])
 
-    def capturing_prints(self) -> "redirect_stdout[Screen]":
-        return redirect_stdout(self)
+    def capturing_prints(self) -> "redirect_stdout[TextIO]":
+        return redirect_stdout(self._as_file())
+
+    def _as_file(self) -> TextIO:
+        return io.TextIOWrapper(_Sink(self.write), "utf-8", "backslashreplace", "\n", write_through=True)
 
     def _show(self, text: str) -> None:
         self._stderr.write(many_lines(text))

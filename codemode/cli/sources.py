@@ -105,7 +105,7 @@ def _import(place: str) -> ModuleType:
     sys.path.insert(0, os.path.abspath(directory))
     try:
         module = importlib.import_module(name)
-    except Exception as error:  # It is the user's own code, which may raise anything.
+    except (Exception, SystemExit) as error:  # It is the user's own code, which may raise anything.
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise UsageError(f"--tools: there is no module {name!r}") from error
         details = "".join(traceback.format_exception(error)).rstrip()

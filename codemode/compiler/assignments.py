@@ -11,6 +11,7 @@ from codemode.compiler.conditions import logical_step
 from codemode.compiler.emitter import UNDEFINED, Code, Emitter
 from codemode.compiler.operators import operate
 from codemode.compiler.patterns import bind
+from codemode.compiler.quoting import name_of
 from codemode.syntax import nodes
 
 
@@ -54,7 +55,7 @@ def assignment(out: Emitter, node: nodes.Assign, wanted: bool = True) -> Code:
         if not wanted and _exchange(out, target, node.value):
             return UNDEFINED
         value = out.store(right())
-        bind(out, target, lambda: value, declares=False)
+        bind(out, target, lambda: value, declares=False, text=name_of(node.value))
         return value
     if not operator and isinstance(target, nodes.Chain):
         where = chains.target_of(out, target)

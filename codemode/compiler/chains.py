@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Final, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from codemode.compiler import python as py
 from codemode.compiler import variables
@@ -13,15 +13,12 @@ from codemode.compiler.conditions import nullish, short_circuit
 from codemode.compiler.emitter import MAX_LINKS, UNDEFINED, Code, Emitter
 from codemode.compiler.inference import is_numeric_call
 from codemode.compiler.lists import list_of
+from codemode.compiler.quoting import extended, text_of
 from codemode.syntax import nodes
 from codemode.vm.functions import JSFunction
 from codemode.vm.literals import template_object
 from codemode.vm.objects import JSObject
 from codemode.vm.values import Value
-
-Link: TypeAlias = nodes.Member | nodes.Call | nodes.Tagged
-_MAX_TEXT: Final = 80
-_UNNAMED: Final = "(intermediate value)"
 
 
 class Place(NamedTuple):
@@ -175,7 +172,7 @@ class _Walk:
 
     def _after(self, count: int, value: Code) -> Code:
         for link in self.links[self.index : self.index + count]:
-            self.text = _extended(self.text, link)
+            self.text = extended(self.text, link)
         self.index += count
         return value
 
@@ -207,7 +204,7 @@ class _Walk:
         if where.flavour or (isinstance(following, nodes.Call) and following.optional):
             where.operands[0], self.receiver = Code(first, "object"), receiver
             return self._after(1, load(out, where))
-        text = py.constant(_extended(self.text, link))
+        text = py.constant(extended(self.text, link))
         code = out.call("method", first, where.operands[1].node, text, at=link.at)
         return self._after(2, invoke(out, _code_of(code), [receiver.node], following))
 
@@ -223,7 +220,7 @@ class _Walk:
 def _follow(
     out: Emitter, node: nodes.Chain, stop: int, finish: Callable[[Code | None], Code], absent: Code
 ) -> Code:
-    """Lower the links before `stop` and then `finish`, or give `absent` if an optional link cuts that short."""
+    """Lower the links before `stop` and then `finish`, or give `absent` if a `?.` cuts that short."""
     walk = _Walk(out, node, stop)
 
     def rest() -> Code:
@@ -287,24 +284,3 @@ def initialize_instance(out: Emitter) -> None:
     members = blueprint.node.members
     if any(not m.is_static and (m.kind == "field" or isinstance(m.key, nodes.PrivateName)) for m in members):
         out.emit(py.Expr(out.call("initialize", variables.slot(blueprint.constructor), py.name("this"))))
-
-
-def text_of(node: nodes.Expression) -> str:
-    """How an error message names a callee."""
-    if isinstance(node, nodes.Chain):
-        links: Sequence[Link] = node.links
-        text = text_of(node.base)
-        for link in links:
-            text = _extended(text, link)
-        return text
-    return node[0][:_MAX_TEXT] if isinstance(node, (nodes.Identifier, nodes.Keyword)) else _UNNAMED
-
-
-def _extended(text: str, link: Link) -> str:
-    if not isinstance(link, nodes.Member):
-        part = "(...)"
-    elif isinstance(link.key, (str, nodes.PrivateName)):
-        part = "." + (link.key if isinstance(link.key, str) else link.key.name)[:_MAX_TEXT]
-    else:
-        part = f"[{link.key.name[:_MAX_TEXT]}]" if isinstance(link.key, nodes.Identifier) else "[...]"
-    return (text if len(text) < _MAX_TEXT else _UNNAMED) + part

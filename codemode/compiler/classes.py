@@ -29,6 +29,9 @@ def class_(out: Emitter, node: nodes.Class, name: str = "") -> Code:
     for member in node.members:
         holder = owner if member.is_static else variables.slot(blueprint.prototype)
         out.emit(py.Expr(_member(out, member, owner, holder)))
+        if name and member.kind == "method" and member.value is not None:  # For stack traces.
+            method = out.facts.routines[id(member.value)].identifier
+            out.unit.names[method] = f"{name[:100]}.{out.unit.names[method] or '<computed>'}"
     if blueprint.own_name is not None:
         variables.initialize(out, blueprint.own_name, owner)
     if any(member.is_static for member in node.members):

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 
 from codemode.compiler import python as py
 from codemode.compiler.emitter import MAX_ITEMS, Code, Emitter
+from codemode.compiler.quoting import name_of
 from codemode.compiler.variables import UNINITIALIZED
 from codemode.syntax import nodes
 
@@ -31,7 +32,6 @@ def list_of(out: Emitter, elements: Iterable[nodes.Expression | nodes.Spread | N
         for spread in run:
             assert isinstance(spread, nodes.Spread)
             so_far = py.List([], py.LOAD) if items is None else out.store(items).node
-            items = Code(
-                out.call("extend", so_far, out.expression(spread.value).node, at=spread.at), "object"
-            )
+            source, text = out.expression(spread.value).node, py.constant(name_of(spread.value))
+            items = Code(out.call("extend", so_far, source, text, at=spread.at), "object")
     return items or Code(py.List([], py.LOAD), "object")

@@ -13,6 +13,7 @@ from codemode.compiler.conditions import condition
 from codemode.compiler.emitter import Code, Emitter
 from codemode.compiler.jumps import Frame
 from codemode.compiler.patterns import bind, iterating
+from codemode.compiler.quoting import name_of
 from codemode.syntax import nodes
 
 
@@ -74,7 +75,7 @@ def do_while(out: Emitter, node: nodes.DoWhile, labels: Sequence[str] = ()) -> N
 def for_each(out: Emitter, node: nodes.ForEach, labels: Sequence[str] = ()) -> None:
     variables.allocate(out, out.facts.scopes[id(node.target)])
     source, steps, item = out.expression(node.source).node, out.temporary(), out.temporary()
-    pending = out.temporary()
+    pending, text = out.temporary(), py.constant(name_of(node.source))
     value = py.attribute(py.name(steps), "value") if node.kind == "await" else py.name(item)
 
     def turn() -> None:
@@ -93,19 +94,23 @@ def for_each(out: Emitter, node: nodes.ForEach, labels: Sequence[str] = ()) -> N
         frame.emit(_each(item, out.call("enumerate_keys", source, at=node.at), body, node.at))
     elif node.kind == "of":
         loop = _each(item, py.Name(steps, py.LOAD), body, node.at)
-        frame.emit(iterating(out.call("Iterating", source, at=node.at), steps, [loop], node.at))
+        frame.emit(
+            iterating(out.call("Iterating", source, py.NONE, text, at=node.at), steps, [loop], node.at)
+        )
     else:
-        _for_await(out, frame, source, steps, pending, body, node.at)
+        _for_await(
+            out, frame, out.call("AsyncCursor", source, text, at=node.at), steps, pending, body, node.at
+        )
     frame.resume()
 
 
 def _for_await(
-    out: Emitter, frame: Frame, source: ast.expr, steps: str, pending: str, body: list[ast.stmt], at: int
+    out: Emitter, frame: Frame, cursor: ast.expr, steps: str, pending: str, body: list[ast.stmt], at: int
 ) -> None:
     def wait(helper: str, *arguments: ast.expr) -> ast.expr:
         return py.placed(py.YieldFrom(out.call(helper, py.name(steps), *arguments, at=at)), at)
 
-    out.emit(py.assign(steps, out.call("AsyncCursor", source, at=at)))
+    out.emit(py.assign(steps, cursor))
     loop = _turns([py.when(py.negation(wait("advance_async")), [py.BREAK]), *body], at)
     out.emit(py.assign(pending, py.NONE))
     frame.emit(py.attempt([loop], "Abrupt", py.assign(pending, py.name("error"))))

@@ -13,8 +13,10 @@ from codemode.compiler.emitter import Code, Emitter
 from codemode.syntax import nodes
 
 
-def bind(out: Emitter, target: nodes.Pattern, value: Callable[[], Code], declares: bool) -> None:
-    """`value` is lowered after the target's own operands."""
+def bind(
+    out: Emitter, target: nodes.Pattern, value: Callable[[], Code], declares: bool, text: str = ""
+) -> None:
+    """`value` is lowered after the target's own operands. `text` names it in an error."""
     if isinstance(target, nodes.Identifier):
         if declares:
             variables.initialize(out, out.facts.references[id(target)], value().node)
@@ -25,9 +27,9 @@ def bind(out: Emitter, target: nodes.Pattern, value: Callable[[], Code], declare
         operands = [code.node for code in out.extend(where.operands, [value])]
         out.emit(py.Expr(out.call(f"put{where.flavour}", *operands, at=where.at)))
     elif isinstance(target, nodes.ArrayPattern):
-        _bind_array(out, target, value(), declares)
+        _bind_array(out, target, value(), declares, text)
     else:
-        _bind_object(out, target, value(), declares)
+        _bind_object(out, target, value(), declares, text)
 
 
 def bind_element(out: Emitter, element: nodes.Element, value: Callable[[], Code], declares: bool) -> None:
@@ -42,11 +44,11 @@ def bind_element(out: Emitter, element: nodes.Element, value: Callable[[], Code]
     bind(out, target, value if default is None else partial(defaulted, default), declares)
 
 
-def _bind_array(out: Emitter, target: nodes.ArrayPattern, source: Code, declares: bool) -> None:
+def _bind_array(out: Emitter, target: nodes.ArrayPattern, source: Code, declares: bool, text: str) -> None:
     elements = target.elements
     if target.rest is None and elements and all(_is_plain_name(out, each, declares) for each in elements):
         names = [out.facts.references[id(each.target)].identifier if each else "_" for each in elements]
-        values = out.call("unpack", source.node, py.constant(len(names)), at=target.at)
+        values = out.call("unpack", source.node, py.constant(len(names)), py.constant(text), at=target.at)
         out.emit(py.Assign([py.List([*map(py.target, names)], py.STORE)], values))
         return
     steps = out.temporary()
@@ -65,7 +67,7 @@ def _bind_array(out: Emitter, target: nodes.ArrayPattern, source: Code, declares
                 out, target.rest, lambda: Code(out.call("remaining", py.name(steps), at=target.at)), declares
             )
 
-    opened = out.call("Iterating", source.node, at=target.at)
+    opened = out.call("Iterating", source.node, py.NONE, py.constant(text), at=target.at)
     out.emit(iterating(opened, steps, out.nested(bind_all), target.at))
 
 
@@ -82,10 +84,10 @@ def _is_plain_name(out: Emitter, element: nodes.Element | None, declares: bool) 
     return not out.facts.references[id(element.target)].is_boxed
 
 
-def _bind_object(out: Emitter, target: nodes.ObjectPattern, source: Code, declares: bool) -> None:
+def _bind_object(out: Emitter, target: nodes.ObjectPattern, source: Code, declares: bool, text: str) -> None:
     first = target.properties[0][0] if target.properties else ""
     hint = py.constant(first[:80] if isinstance(first, str) else "")
-    holder = out.store(Code(out.call("destructurable", source.node, hint, at=target.at)))
+    holder = out.store(Code(out.call("destructurable", source.node, hint, py.constant(text), at=target.at)))
     keys = []
     for key, element in target.properties:
         if isinstance(key, str):

@@ -121,7 +121,7 @@ def when(test: ast.expr, body: list[ast.stmt], otherwise: Sequence[ast.stmt] = (
 
 
 def attempt(body: list[ast.stmt], caught: str, handler: ast.stmt) -> ast.stmt:
-    """`try: body`, `except caught as error: handler`. Never a `finally`, which would run when the run is killed."""
+    """`try: body`, `except caught as error: handler`. Never `finally`, which a killed run would enter."""
     return Try(body or [PASS], [ExceptHandler(name(caught), "error", [handler])], [], [])
 
 

@@ -29,9 +29,9 @@ _EXPORTS: Final = {
     access: "copy_properties create delete get get_item get_length put put_item",
     async_iteration: "AsyncCursor AsyncGeneratorFunction Yielded advance_async close_async delegate_async",
     classes: (
-        "JSClass Private bind_this construct_parent define_field define_method define_private_method delete_super"
-        " derived_result get_private get_super has_private initialize prototype_of put_private put_super"
-        " this_before_super"
+        "JSClass Private bind_this construct_parent define_field define_method define_private_method"
+        " delete_super derived_result get_private get_super has_private initialize prototype_of put_private"
+        " put_super this_before_super"
     ),
     closures: (
         "Arguments OrdinaryFunction argument_at arguments_from async_function callee constructor method named"
@@ -41,12 +41,14 @@ _EXPORTS: Final = {
     errors: "Abrupt Throw",
     generators: "GeneratorFunction delegate",
     iteration: "Iterating enumerate_keys extend",
-    literals: "destructurable holey_array item_key remaining set_literal_prototype template throw to_piece unpack",
+    literals: (
+        "destructurable holey_array item_key remaining set_literal_prototype template throw to_piece unpack"
+    ),
     meter: "checkpoint",
     objects: "JSObject new_object",
     operators: (
-        "add bitwise_and bitwise_not bitwise_or bitwise_xor divide greater greater_or_equal has_property instance_of"
-        " less less_or_equal loosely_equal multiply negate power remainder shift_left shift_right"
+        "add bitwise_and bitwise_not bitwise_or bitwise_xor divide greater greater_or_equal has_property"
+        " instance_of less less_or_equal loosely_equal multiply negate power remainder shift_left shift_right"
         " shift_right_unsigned step_by subtract"
     ),
     promises: "start_async",

@@ -15,6 +15,7 @@ from codemode.compiler.functions import declare_functions
 from codemode.compiler.jumps import Frame
 from codemode.compiler.operators import strict_equality
 from codemode.compiler.patterns import bind
+from codemode.compiler.quoting import name_of
 from codemode.syntax import nodes
 
 
@@ -25,12 +26,8 @@ def expression_statement(out: Emitter, node: nodes.ExpressionStatement) -> None:
 def declaration(out: Emitter, node: nodes.Declaration) -> None:
     for target, value in node.declarators:
         if value is not None:
-            bind(
-                out,
-                target,
-                partial(out.named, value, target.name if isinstance(target, nodes.Identifier) else ""),
-                True,
-            )
+            name, text = (target.name, "") if isinstance(target, nodes.Identifier) else ("", name_of(value))
+            bind(out, target, partial(out.named, value, name), True, text)
         elif node.kind != "var":
             bind(out, target, lambda: UNDEFINED, True)
 

@@ -23,7 +23,8 @@ _CONSTANTS: Final = frozenset({type(None), bool, int, float, str})
 CHILDREN: Final[dict[type, Callable[[Any], list[Any]]]] = {
     ast.Module: lambda node: node.body,
     ast.arguments: lambda node: [
-        *node.posonlyargs, *node.args, node.vararg, *node.kwonlyargs, *node.kw_defaults, node.kwarg, *node.defaults
+        *node.posonlyargs, *node.args, node.vararg, *node.kwonlyargs,
+        *node.kw_defaults, node.kwarg, *node.defaults,
     ],
     ast.withitem: lambda node: [node.context_expr, node.optional_vars],
     py.Assign: lambda node: [*node.targets, node.value],

@@ -20,7 +20,11 @@ TYPE_SUFFIXES: Final = frozenset(
     {"non_null_expression", "as_expression", "satisfies_expression", "instantiation_expression"}
 )
 _LOOSE: Final = frozenset(
-    ["arrow_function", "assignment_expression", "augmented_assignment_expression", "await_expression", "binary_expression", "ternary_expression", "type_assertion", "unary_expression", "update_expression", "yield_expression"]
+    """
+    arrow_function assignment_expression augmented_assignment_expression await_expression
+    binary_expression ternary_expression type_assertion unary_expression update_expression
+    yield_expression
+    """.split()
 )
 _OPEN_TYPES: Final = frozenset({"array_type", "lookup_type", "union_type", "readonly_type"})
 """The types that can swallow a bracket at the start of the next line."""
@@ -77,7 +81,7 @@ def chain(reader: Reader, node: Node) -> nodes.Expression:
         written = reader.guard(field, node, head)
         node = without_suffixes(reader, written)
         if written.type in ("as_expression", "satisfies_expression"):
-            reader.ends_at_line(written, tokens(spine[-1])[1])
+            _end_type(reader, written, spine[-1])
         elif node.type in _LOOSE and not reader.mended:
             _detach(reader, written, spine[-1])
     base = _base(reader, node, spine[-1])
@@ -93,6 +97,17 @@ def chain(reader: Reader, node: Node) -> nodes.Expression:
 
 def is_optional(node: nodes.Chain) -> bool:
     return any(not isinstance(link, nodes.Tagged) and link.optional for link in node.links)
+
+
+def _end_type(reader: Reader, left: Node, link: Node) -> None:
+    """The grammar reads `x as A.B.C` as `(x as A.B).C`, and carries on into the next line."""
+    last, following = left, tokens(link)[1]
+    while last.child_count and last.type != "nested_type_identifier":
+        last = reader.guard(tokens, last)[-1]
+    if following.type != ".":
+        reader.ends_at_line(left, following)
+    elif last.type == "nested_type_identifier":
+        reader.blank(following.start_byte, link.end_byte)
 
 
 def _detach(reader: Reader, left: Node, link: Node) -> None:
@@ -167,12 +182,26 @@ def _arguments(reader: Reader, node: Node | None) -> tuple[nodes.Expression | no
     return () if node is None else tuple([element(reader, each) for each in filled(node)])
 
 
-def new(reader: Reader, node: Node) -> nodes.New:
+def new(reader: Reader, node: Node) -> nodes.New | nodes.Chain:
     callee, given = field(node, "constructor"), node.child_by_field_name("arguments")
-    if given is None and callee.type == "call_expression" and callee.children[-1].type == "arguments":
-        # How the grammar reads `new new A()()`.
-        callee, given = field(callee, "function"), field(callee, "arguments")
     made = reader.expression(callee)
-    if callee.type in _HEADS and isinstance(made, nodes.Chain) and is_optional(made):
+    if callee.type not in _HEADS or not isinstance(made, nodes.Chain):
+        return nodes.New(made, _arguments(reader, given), node.start_byte)
+    # The grammar reads `new new A()().b` as `new (new A()().b)`. The first call is the `new`'s own.
+    links, index, first_call = made.links, len(made.links), None
+    while callee.type in _HEADS:
+        index, callee = index - 1, reader.guard(field, callee, _HEADS[callee.type])
+        if isinstance(link := links[index], nodes.Call):
+            first_call = index, link
+    end, call = first_call or (len(links), None)
+    if is_optional(nodes.Chain(made.base, links[: end + 1])):
         raise Refused("An optional chain cannot follow 'new'", callee.start_byte)
-    return nodes.New(made, _arguments(reader, given), node.start_byte)
+    if call is None:
+        return nodes.New(made, _arguments(reader, given), node.start_byte)
+    head = nodes.New(
+        nodes.Chain(made.base, links[:end]) if end else made.base, call.arguments, node.start_byte
+    )
+    rest = links[end + 1 :]
+    if given is not None:
+        rest += (nodes.Call(_arguments(reader, given), False, given.start_byte),)
+    return nodes.Chain(head, rest) if rest else head

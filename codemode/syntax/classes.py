@@ -36,6 +36,7 @@ def expression(reader: Reader, node: Node) -> nodes.Class:
         words = functions.words_of(member)
         if member.type in _TYPES or words & {"declare", "abstract"}:
             continue
+        _join_modifier(reader, member)
         key = "" if member.type == "class_static_block" else _key(reader, field(member, "name"))
         if key != "constructor" or member.type != "method_definition" or "static" in words:
             members.append(reader.deeper(_member, member, key, words))
@@ -47,6 +48,15 @@ def expression(reader: Reader, node: Node) -> nodes.Class:
     declared = _private_names(members)
     reader.private_uses = outer_uses + [use for use in reader.private_uses if use.name not in declared]
     return nodes.Class(name, parent, constructor, properties, tuple(members), node.start_byte, body.end_byte)
+
+
+def _join_modifier(reader: Reader, member: Node) -> None:
+    """The grammar takes a `get`, `set` or `static` at the end of a line for a field."""
+    last = member.children[-1]
+    if last.type == "property_identifier" and reader.text(last) in ("get", "set", "static"):
+        following = member.next_sibling
+        if following is not None and following.type == "method_definition":
+            reader.join(last, following)
 
 
 def _parent(reader: Reader, node: Node) -> nodes.Expression | None:

@@ -9,7 +9,7 @@ import tree_sitter_typescript
 from tree_sitter import Language, LogType, Node, Parser
 
 from codemode.syntax.reader import MAX_DEPTH, TOO_DEEP, Guard, Refused
-from codemode.syntax.repairs import repairs, tag_arguments
+from codemode.syntax.repairs import repairs, type_arguments
 
 _LANGUAGE: Final = Language(tree_sitter_typescript.language_typescript())
 _CHUNK: Final = 512
@@ -24,7 +24,11 @@ _SPACES: Final = frozenset("\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff\u200b
 )
 _RARE_LINE_END: Final = re.compile("[\u2028\u2029]|\r(?!\n)")
 
-_AFTER_TYPE_ARGUMENTS: Final = re.compile(rb"[^=\s]>`")
+_AFTER_TYPE_ARGUMENTS: Final = re.compile(rb"[^=\s]>[`(]")
+_MISREAD_BEFORE: Final = {
+    b"(": ("binary_expression", "ERROR"),
+    b"`": ("binary_expression", "ERROR", "type_arguments"),
+}
 _LINE_END: Final = re.compile("[\n\r\u2028\u2029]")
 _POSITION: Final = re.compile(r"process version:.* row:(\d+), col:(\d+)")
 _GAP: Final = re.compile(rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+")
@@ -62,7 +66,7 @@ def shadow_of(source: str, guard: Guard) -> bytearray:
 def tree_of(source: str, shadow: bytearray, guard: Guard) -> Node:
     """The tree of a program that the grammar accepts, once `shadow` has had the repairs that it needs."""
     root = _parse(shadow, guard)
-    if _hide_tag_arguments(root, shadow, guard):
+    if _hide_type_arguments(root, shadow, guard):
         root = _parse(shadow, guard)
     if not root.has_error:
         return root
@@ -86,13 +90,16 @@ def tree_of(source: str, shadow: bytearray, guard: Guard) -> Node:
             raise _syntax_error(source, shadow, valid, at)
 
 
-def _hide_tag_arguments(root: Node, shadow: bytearray, guard: Guard) -> bool:
-    """Says whether any tagged template had type arguments."""
+def _hide_type_arguments(root: Node, shadow: bytearray, guard: Guard) -> bool:
+    """Says whether any were read as comparisons, as a tag's always are, and a call's in `a < f<T>(b)`."""
     text = bytes(shadow)
     for found in _AFTER_TYPE_ARGUMENTS.finditer(text):
-        backtick = found.end() - 1
-        token = guard(root.descendant_for_byte_range, backtick - 1, backtick)
-        if token is not None and token.type[0] == ">" and (edit := tag_arguments(text, backtick)):
+        end = found.end() - 1
+        holder = guard(root.named_descendant_for_byte_range, end - 1, end)
+        if holder is None or holder.type not in _MISREAD_BEFORE[text[end : end + 1]]:
+            continue
+        edit = type_arguments(text, end)
+        if edit and not _parse(bytearray(b"let a: A" + text[edit.start : end]), guard).has_error:
             edit.apply(shadow)
     return shadow != text
 

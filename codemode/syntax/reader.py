@@ -123,6 +123,11 @@ class Reader:
             self.blank(before.end_byte, after.start_byte, b";")
         return is_broken
 
+    def join(self, before: Node, after: Node) -> None:
+        """If a line ends between the two, take that away."""
+        if self._shadow.find(b"\n", before.end_byte, after.start_byte) >= 0:
+            self.blank(before.end_byte, after.start_byte)
+
     def unexpected(self, node: Node) -> Refused:
         return Refused(f"Unexpected '{self.text(node).partition(chr(10))[0][:40]}'", node.start_byte)
 

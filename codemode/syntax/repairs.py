@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 _REACH: Final = 200
+_TRIES: Final = 3
+"""The nearest match may be innocent, or inside a string."""
 _STUMBLES: Final = (
     # A comparison is taken for the start of type arguments. `>` has the same precedence.
     (re.compile(rb"\s(<)\s|(<)(?=\s*+[-+!])"), b">"),
@@ -26,6 +28,8 @@ _STUMBLES: Final = (
     # The grammar has no variance annotations, and no `new` of a `new` without arguments.
     (re.compile(rb"(?<![\w$.])(in\s++out|in|out)\s++[A-Z]"), b" "),
     (re.compile(rb"\b(new)\s++new\b"), b"~"),
+    # Nor has it escapes in a template literal type.
+    (re.compile(rb"\\."), b"__"),
 )
 _OPENING_LINE: Final = re.compile(rb"(\n)[ \t]*+[\[(/<][^\n]*+\Z")
 
@@ -44,20 +48,20 @@ def repairs(text: bytes, valid: int, at: int, is_new_line: bool) -> Iterator[Edi
     start = max(valid - _REACH, 0)
     for pattern, spelling in _STUMBLES:
         near = [found for found in pattern.finditer(text, start, at + _REACH) if found.start() <= at]
-        if near:
-            yield Edit(*near[-1].span(near[-1].lastindex or 0), spelling)
+        for found in reversed(near[-_TRIES:]):
+            yield Edit(*found.span(found.lastindex or 0), spelling)
     # The standard puts a semicolon before a line that cannot continue the last. The grammar only guesses.
     if is_new_line:
         yield Edit(valid, at, b";")
-    elif found := _OPENING_LINE.search(text, start, at):
-        yield Edit(*found.span(1), b";")
+    elif opening := _OPENING_LINE.search(text, start, at):
+        yield Edit(*opening.span(1), b";")
 
 
-def tag_arguments(text: bytes, backtick: int) -> Edit | None:
-    """Hide the type arguments of a tagged template, which the grammar reads as two comparisons."""
+def type_arguments(text: bytes, end: int) -> Edit | None:
+    """Hide the `<...>` that ends at `end`, if it follows a name."""
     depth = 0
-    for at in reversed(range(max(backtick - _REACH, 1), backtick)):
+    for at in reversed(range(max(end - _REACH, 1), end)):
         depth += (text[at] == ord(">") and text[at - 1] != ord("=")) - (text[at] == ord("<"))
         if depth == 0:
-            return Edit(at, backtick, b" ") if text[at - 1 : at].isalnum() else None
+            return Edit(at, end, b" ") if text[at - 1 : at].isalnum() else None
     return None

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 _LOOPS: Final = frozenset({"for_statement", "for_in_statement", "while_statement", "do_statement"})
 _LET_PATTERN: Final = re.compile(r"let\s*+\[")
 _NEEDS_BRACES: Final = frozenset(
-    ["abstract_class_declaration", "class_declaration", "enum_declaration", "function_declaration", "generator_function_declaration", "lexical_declaration"]
+    """
+    abstract_class_declaration class_declaration enum_declaration function_declaration
+    generator_function_declaration lexical_declaration
+    """.split()
 )
 
 

@@ -105,6 +105,8 @@ def put_item(base: Value, key: Value, value: Value) -> Value:
 def _unwritable(base: Value, holder: JSObject, key: Key) -> Throw:
     name, shown = clip(str(key)), describe(base)
     if holder is not base:
+        if holder.get_own(key) is not None:
+            return type_error(f"Cannot assign to read only property '{name}' of string {shown}")
         return type_error(f"Cannot create property '{name}' on the primitive value {shown}")
     if holder.is_shared:
         return type_error(f"Cannot assign to property '{name}' of a built-in: built-ins are frozen")

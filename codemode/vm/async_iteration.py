@@ -155,10 +155,10 @@ class AsyncCursor:
 
     __slots__ = ("done", "is_sync", "iterator", "next", "value")
 
-    def __init__(self, iterable: Value) -> None:
+    def __init__(self, iterable: Value, text: str = "") -> None:
         method = iterator_method(iterable, ASYNC_ITERATOR)
         self.is_sync = method is None or method is NULL
-        self.iterator = open_iterator(iterable, iterator_method(iterable) if self.is_sync else method)
+        self.iterator = open_iterator(iterable, iterator_method(iterable) if self.is_sync else method, text)
         self.next = get(self.iterator, "next")
         self.done = False
         self.value: Value = None

@@ -15,7 +15,8 @@ from greenlet import greenlet
 from codemode.vm.arrays import JSArray
 from codemode.vm.meter import Meter
 from codemode.vm.objects import OBJECT_PROTOTYPE, Closed, JSObject, Shared
-from codemode.vm.stack import Script
+from codemode.vm.promises import Promise
+from codemode.vm.stack import FILENAME, Script
 
 _BATCH: Final = 512
 _SHORT: Final = 64
@@ -116,8 +117,8 @@ def _size_of_numbers(batch: list[Any]) -> int:
 def dismantle(doomed: list[Any]) -> Iterator[None]:
     """Free what `doomed` holds, a batch at a time; dropping a large heap at once would stall the host.
 
-    The program's own objects are emptied, which also breaks its cycles. Anything else is opened only
-    if nothing else holds it, so nothing of the host's or of a built-in is ever changed.
+    The program's own objects, promises and closures are emptied, which also breaks its cycles. Anything else
+    is opened only if nothing else holds it, so nothing of the host's or of a built-in is changed.
     """
     sole = _references_to_a_local()
     while doomed:
@@ -133,6 +134,13 @@ def dismantle(doomed: list[Any]) -> Iterator[None]:
                 if kind is JSObject:
                     continue
                 owner, item = item, item.items
+            elif kind is Promise:
+                doomed += (item.reactions, item.sources, item.value, item.props)
+                item.reactions = item.sources = item.value = item.props = ()
+                continue
+            elif kind is FunctionType and item.__code__.co_filename == FILENAME:
+                doomed += _take_captured(item)
+                continue
             elif getrefcount(item) > sole:
                 continue
             elif kind is list:
@@ -156,6 +164,15 @@ def dismantle(doomed: list[Any]) -> Iterator[None]:
             break
         item = owner = None
         yield
+
+
+def _take_captured(function: FunctionType) -> list[object]:
+    taken: list[object] = [function.__kwdefaults__]
+    function.__kwdefaults__ = {}
+    for cell in function.__closure__ or ():
+        taken += get_referents(cell)
+        cell.cell_contents = None
+    return taken
 
 
 def _is_flat(sample: list[object]) -> bool:

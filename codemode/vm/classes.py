@@ -57,7 +57,8 @@ class JSClass(JSFunction):
         self.fields: tuple[list[Field], list[Field]] = ([], [])
 
     def _refuse_call(self, *_: Value) -> NoReturn:
-        raise type_error(f"Class constructor {clip(self.signature[0])} cannot be invoked without 'new'")
+        name = clip(self.signature[0])
+        raise type_error(f"Class constructor{f' {name}' if name else 's'} cannot be invoked without 'new'")
 
     def _construct(self, new_target: JSFunction, *arguments: Value) -> JSObject:
         if not self.is_derived:
@@ -197,7 +198,8 @@ def bind_this(made: JSObject, this: JSObject | Uninitialized) -> JSObject:
 def this_before_super() -> NoReturn:
     raise error(
         "ReferenceError",
-        "Must call super constructor in derived class before accessing 'this' or returning from derived constructor",
+        "Must call super constructor in derived class before accessing 'this' "
+        "or returning from derived constructor",
     )
 
 

@@ -65,8 +65,10 @@ def describe_thrown(value: Value, length: int) -> str:
         return _glimpse(value, 2)
     parts = [peek(value, "name"), peek(value, "message")]
     text = ": ".join(clip(part, length) for part in parts if part and isinstance(part, (str, Rope)))
-    cause = value.props.get("cause")
-    return text if cause is None else f"{text} (cause: {_glimpse(cause, 1)})"
+    for key, depth in (("cause", 1), ("errors", 2)):
+        if (detail := value.props.get(key)) is not None:
+            text += f" ({key}: {_glimpse(detail, depth)})"
+    return text
 
 
 def _glimpse(value: Value, depth: int) -> str:

@@ -8,7 +8,7 @@ from codemode.diagnostics import Diagnostic
 from codemode.vm.functions import builtin
 from codemode.vm.objects import FIXED, HIDDEN, OBJECT_PROTOTYPE, JSObject, Property, shared
 from codemode.vm.stack import Site, trace
-from codemode.vm.values import Value
+from codemode.vm.values import Key, Value
 
 
 class Abrupt(Exception):
@@ -44,7 +44,7 @@ class JSError(JSObject):
         self.diagnostic: Diagnostic | None = None
 
 
-def peek(holder: JSObject | None, key: str) -> Value:
+def peek(holder: JSObject | None, key: Key) -> Value:
     """A data property, own or inherited from nearby, read without running any of the program."""
     for _ in range(16):
         if holder is None:

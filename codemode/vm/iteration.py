@@ -11,7 +11,7 @@ from codemode.vm.access import get, get_method
 from codemode.vm.arrays import ARRAY_PROTOTYPE, JSArray
 from codemode.vm.conversions import to_function, to_object
 from codemode.vm.describing import class_name, describe
-from codemode.vm.errors import Abrupt, Throw, type_error
+from codemode.vm.errors import Abrupt, Throw, peek, type_error
 from codemode.vm.functions import Builtin, JSFunction
 from codemode.vm.meter import guarded, paced, reserve
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, new_object, shared
@@ -65,7 +65,7 @@ def iterator_kind(tag: str) -> JSObject:
 
 
 class Cursor:
-    """A program's iterator, as a Python one. It is `done` once it has ended or thrown, and is then not closed."""
+    """A program's iterator, as a Python one. Once it has ended or thrown it is `done`, and is not closed."""
 
     __slots__ = ("done", "iterator", "next")
 
@@ -96,11 +96,19 @@ class Cursor:
         return None if self.done else result
 
 
-def open_iterator(iterable: Value, method: Value) -> JSObject:
-    """Call an iterable's `Symbol.iterator` or `Symbol.asyncIterator` method."""
+def _not_iterable(value: Value, text: str) -> Throw:
+    advice = ""
+    if isinstance(value, JSObject) and class_name(value) == "Promise":
+        advice = ". Did you forget an await?"
+    elif isinstance(value, JSObject) and peek(value, ASYNC_ITERATOR) is not None:
+        advice = ". It is an async iterable: use `for await` or `await Array.fromAsync(...)`"
+    return type_error(f"{text or describe(value)} is not iterable{advice}")
+
+
+def open_iterator(iterable: Value, method: Value, text: str = "") -> JSObject:
+    """Call `iterable`'s method that gives an iterator. `text` is how the program wrote `iterable`."""
     if not isinstance(method, JSFunction):
-        promised = isinstance(iterable, JSObject) and class_name(iterable) == "Promise"
-        raise type_error(f"{describe(iterable)} is not iterable{'. Did you forget an await?' * promised}")
+        raise _not_iterable(iterable, text)
     iterator = guarded(method.call, iterable)
     if not isinstance(iterator, JSObject):
         raise type_error("Result of the Symbol.iterator method is not an object")
@@ -132,13 +140,13 @@ def elements(array: JSArray) -> Iterator[Value]:
         index += 1
 
 
-def iterate(iterable: Value, method: Value = None) -> Iterator[Value]:
+def iterate(iterable: Value, method: Value = None, text: str = "") -> Iterator[Value]:
     """The values of `iterable`, not yet paced. Whoever stops early must `close` the result."""
     if method is None:
         if type(iterable) is JSArray and is_plain_array(iterable):
             return elements(iterable)
         method = iterator_method(iterable)
-    iterator = open_iterator(iterable, method)
+    iterator = open_iterator(iterable, method, text)
     if type(iterator) is NativeIterator and not iterator.props and iterator.proto is iterator.kind:
         if getattr(iterator.steps, "gi_running", False):
             raise type_error("The iterator is already running")
@@ -153,7 +161,7 @@ def close_iterator(iterator: JSObject) -> None:
 
 
 def close(steps: Iterator[Value], abrupt: BaseException | None = None) -> None:
-    """Tell an unfinished iterator that it is no longer wanted. An error on its way out outranks the iterator's."""
+    """Tell an unfinished iterator that it is not wanted. An error on its way out outranks the iterator's."""
     if type(steps) is Cursor and not steps.done:
         steps.done = True
         if isinstance(abrupt, Throw):
@@ -164,12 +172,12 @@ def close(steps: Iterator[Value], abrupt: BaseException | None = None) -> None:
 
 
 class Iterating:
-    """`with Iterating(iterable) as values:` gives paced values, and closes the iterator if the block stops early."""
+    """`with Iterating(iterable) as values:` gives paced values, and closes an iterator left early."""
 
     __slots__ = ("steps",)
 
-    def __init__(self, iterable: Value, method: Value = None) -> None:
-        self.steps = iterate(iterable, method)
+    def __init__(self, iterable: Value, method: Value = None, text: str = "") -> None:
+        self.steps = iterate(iterable, method, text)
 
     def __enter__(self) -> Iterator[Value]:
         return paced(self.steps)
@@ -180,13 +188,13 @@ class Iterating:
             close(self.steps, error)
 
 
-def extend(items: list[Value], iterable: Value) -> list[Value]:
+def extend(items: list[Value], iterable: Value, text: str = "") -> list[Value]:
     """`[...items, ...iterable]`, in place."""
     if type(iterable) is JSArray and is_plain_array(iterable):
         reserve(8 * len(iterable.items))
         items += iterable.items
     else:
-        items.extend(paced(iterate(iterable)))
+        items.extend(paced(iterate(iterable, None, text)))
     return items
 
 

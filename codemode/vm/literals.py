@@ -68,19 +68,19 @@ def item_key(base: Value, key: Value) -> Value:
     return to_key(key) if isinstance(key, JSObject) and base is not None and base is not NULL else key
 
 
-def destructurable(value: Value, first: str) -> Value:
+def destructurable(value: Value, first: str, text: str) -> Value:
     if value is None or value is NULL:
         what = f"property '{first}' of " if first else ""
-        raise type_error(f"Cannot destructure {what}'{describe(value)}' as it is {describe(value)}.")
+        raise type_error(f"Cannot destructure {what}'{text or describe(value)}' as it is {describe(value)}.")
     return value
 
 
-def unpack(iterable: Value, count: int) -> list[Value]:
+def unpack(iterable: Value, count: int, text: str) -> list[Value]:
     """The first `count` values, padded with `undefined`."""
     if type(iterable) is JSArray and len(iterable.items) >= count and is_plain_array(iterable):
         return iterable.items[:count]
     taken: list[Value] = []
-    with Iterating(iterable) as values:
+    with Iterating(iterable, None, text) as values:
         taken.extend(islice(values, count))
     return taken + [None] * (count - len(taken))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from codemode.vm.access import get, get_method
 from codemode.vm.conversions import to_int32, to_key, to_numeric, to_primitive, to_string, to_uint32
-from codemode.vm.describing import describe
+from codemode.vm.describing import clip, describe
 from codemode.vm.errors import range_error, type_error
 from codemode.vm.functions import JSFunction
 from codemode.vm.meter import METER, guarded
@@ -190,7 +190,9 @@ def loosely_equal(left: Value, right: Value) -> bool:
 def has_property(key: Value, holder: Value) -> bool:
     """`key in holder`."""
     if not isinstance(holder, JSObject):
-        raise type_error(f"Cannot use 'in' operator to search for {describe(key)} in {describe(holder)}")
+        name = clip(key) if isinstance(key, str) else describe(key)
+        subject = clip(holder) if holder and isinstance(holder, str) else describe(holder)
+        raise type_error(f"Cannot use 'in' operator to search for '{name}' in {subject}")
     return holder.has(to_key(key))
 
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Final, Literal, TypeAlias
 
 from codemode.vm.access import get
-from codemode.vm.errors import Throw, type_error
+from codemode.vm.errors import JSError, Throw, type_error
 from codemode.vm.functions import JSFunction, native
 from codemode.vm.meter import guarded, paced
 from codemode.vm.objects import OBJECT_PROTOTYPE, JSObject, shared
 from codemode.vm.realm import REALM
+from codemode.vm.stack import TRACE_DEPTH, sites
 from codemode.vm.values import Value
 
 Handler: TypeAlias = "Callable[[Value], object]"
@@ -125,7 +126,7 @@ def to_promise(value: Value) -> Promise:
 
 
 def mark_losers(entrants: Iterable[Promise]) -> None:
-    """A race is decided. Calls that only its losers wait for are interrupted once the program has returned."""
+    """A race is decided. Calls that only its losers wait for are interrupted after the return."""
     REALM.get().losers.update((each, None) for each in paced(entrants) if each.state == "pending")
 
 
@@ -164,7 +165,21 @@ class AsyncTask:
         self._advance(self.body.send, value)
 
     def throw(self, reason: Value) -> None:
+        self._note_await(reason)
         self._advance(self.body.throw, Throw(reason))
+
+    def _note_await(self, reason: Value) -> None:
+        """The stack at a `throw` lacks the callers that were waiting, so each adds itself as it is told."""
+        site = next(sites([getattr(self.body, "gi_frame", None)]), None)
+        if site is None:
+            return
+        if not isinstance(reason, JSError):
+            realm = REALM.get()
+            realm.last_throw = reason, realm.thrown_at(reason) or site
+        elif len(reason.trace) < TRACE_DEPTH and all(
+            each.code_name != site.code_name for each in reason.trace
+        ):
+            reason.trace += (site,)
 
     def _advance(self, enter: Callable[..., Value], argument: object) -> None:
         promise = self.promise

@@ -68,7 +68,7 @@ class Want(NamedTuple):
 
 
 class Output(NamedTuple):
-    """The program's value as compact JSON: all of it if `whole`, else a start that fills the output budget."""
+    """The program's value as compact JSON: all of it if `whole`, else a start that fills the budget."""
 
     text: str
     whole: bool

@@ -92,13 +92,13 @@ class Realm:
         self.source = ""
         self.now_ms = self.started_ms = 0.0
         self.timer_base_ms = 0.0
-        """What a new timer counts from. It stands still while jobs run, so timers fire in the order of their delays."""
+        """What a new timer counts from. It stands still while jobs run, so timers fire in order of delay."""
         self.jobs: deque[Job] = deque()
         self.timers = Timers()
         self.logs = Logs(max_output_bytes)
         self.symbols: dict[str, Symbol] = {}
         self.state: dict[str, Any] = {}
-        """What a built-in keeps for the length of a run, such as `console.count`'s counts, under its own name."""
+        """What a built-in keeps for a run, such as `console.count`'s counts, under its own name."""
 
         self.call_count = 0
         self.outbox: list[Call] = []

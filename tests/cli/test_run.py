@@ -76,6 +76,21 @@ def test_files_are_read_as_windows_saves_them(codemode, shop, encoding):
     assert codemode("run", "saved.ts", "-q", "-t", shop, "-c", "saved.json") == (0, "2😀\n", "")
 
 
+def test_a_tool_may_use_stdout_as_a_real_file(run):
+    Path("bytes_out.py").write_text(
+        "import sys, codemode\n"
+        "sys.stdout.reconfigure(encoding='utf-8')\n"
+        "raw = codemode.Tool('raw', lambda _: sys.stdout.buffer.write(bytes([27, 33])))"
+    )
+    assert run("tools.raw()", "-q", "-t", "bytes_out:raw", "--allow", "raw") == (0, "2\n", "\\u001b!")
+
+
+def test_a_tool_cannot_choose_the_exit_status(run):
+    Path("leaving.py").write_text("import sys, codemode\nbye = codemode.Tool('bye', lambda _: sys.exit(3))")
+    status, _, err = run("await tools.bye()", "-t", "leaving:bye", "--allow", "bye")
+    assert (status, "A tool called sys.exit(3)" in err) == (1, True)
+
+
 def test_an_attachment_is_mentioned(run):
     assert "an attachment, image/png, 2 bytes" in run("await tools.draw()", "--allow", "draw").err
 

@@ -9,6 +9,7 @@ FILES = {
     "raising.py": "import a_missing_dependency",
     "usable.py": "from codemode import Tool\none = Tool('one', len)",
     "json.py": "",
+    "exiting.py": "raise SystemExit(0)",
 }
 
 
@@ -30,6 +31,7 @@ FILES = {
         ("tools --tools none.such:x", "no module 'none.such'"),
         ("tools --tools none.py:x", "no file none.py"),
         ("tools --tools raising:x", "a_missing_dependency"),
+        ("tools --tools exiting:x", "importing exiting failed"),
         ("tools --tools json.py:x", "already named 'json'"),
         ("tools --limit 0", "above zero"),
         ("tools query --instructions", "take no query"),
