@@ -26,8 +26,8 @@ class Queue(JSArray):
 
     __slots__ = ()
 
-    @property
-    def items(self) -> list[Value]:  # type: ignore[misc]  # It is final to all but this.
+    @property  # type: ignore[misc]  # It is final to all but this.
+    def items(self) -> list[Value]:
         return self._settle()
 
     @property

@@ -34,7 +34,7 @@ def node_answers(sources):
         subprocess.run([_TSC, "--noCheck", "--target", "esnext", *files], cwd=folder, check=True)
         script = f"""(async () => {{
             const answers = [];
-            for (let index = 0; index < {len(files)}; index++) answers.push(await require(`./${{index}}.cjs`)());
+            for (let n = 0; n < {len(files)}; n++) answers.push(await require(`./${{n}}.cjs`)());
             console.log(JSON.stringify(answers));
         }})()"""
         environment = os.environ | {"TZ": "UTC", "LC_ALL": "en_US.UTF-8"}

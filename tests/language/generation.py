@@ -27,7 +27,7 @@ const later = [];
 
 
 class Writer:
-    """`variables` can be assigned to, `jumps` are the statements that may leave, and `pauses` the operators."""
+    """`variables` can be assigned to, `jumps` may leave a statement, and `pauses` are the operators."""
 
     def __init__(self, random, variables=("a", "b", "c"), jumps=(), pauses=("await",), names=None):
         self.random, self.variables, self.jumps, self.pauses = random, variables, jumps, pauses

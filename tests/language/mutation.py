@@ -16,8 +16,9 @@ _ODD = [
     *"\n\r\0\u2028\ud800😀é",
 ]
 _HOST = re.compile(
-    r"Traceback|\.py\b|site-packages|codemode|tree.sitter|object at 0x|<class |NoneType|\bNone\b|'(?:str|float|int|dict|tuple)'"
-    r"|\bJS(?:Object|Array|Function|Error|Class)|\bRope\b|Uninitialized|(?:Attribute|Key|Index|Value|Assertion|Name)Error"
+    r"Traceback|\.py\b|site-packages|codemode|tree.sitter|object at 0x|<class |NoneType|\bNone\b"
+    r"|'(?:str|float|int|dict|tuple)'|\bJS(?:Object|Array|Function|Error|Class)|\bRope\b|Uninitialized"
+    r"|(?:Attribute|Key|Index|Value|Assertion|Name)Error"
 )
 
 

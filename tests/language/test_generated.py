@@ -27,5 +27,6 @@ def test_a_number_is_read_computed_with_and_written_alike(numbers, digits):
     assert_agrees(f"""
         const [x, y] = {numbers};
         return [x, x + y, x * y, x / y, x % y, x | 0, x >>> y, x << y].map(n =>
-            [n, `${{n}}`, +`${{n}}`, Object.keys({{ [n]: 0 }}), n.toFixed({digits}), n.toPrecision({digits})]);
+            [n, `${{n}}`, +`${{n}}`, Object.keys({{ [n]: 0 }}),
+             n.toFixed({digits}), n.toPrecision({digits})]);
     """)

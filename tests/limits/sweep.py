@@ -14,12 +14,13 @@ from tests.limits.table import advance, built_ins, is_guest, machine_for
 HAZARDS = {
     "huge": ["2 ** 53", "1e9", "-1e308", "({length: 2 ** 53})", "Array(2 ** 32 - 1)", "'é1 '.repeat(1e5)",
              "Array(1e5).fill('x'.repeat(1e5))", "1n << 20000n"],
-    "deep": ["nest(a => [a])", "nest(a => ({a, cause: a}))", "nest(a => new Proxy(a, {}))", "nest(Object.create)",
-             "'['.repeat(2e4)"],
+    "deep": ["nest(a => [a])", "nest(a => ({a, cause: a}))", "nest(a => new Proxy(a, {}))",
+             "nest(Object.create)", "'['.repeat(2e4)"],
     "cyclic": ["tie([], 0)", "tie({}, 'cause')", "tie(new Error(), 'cause')", "(m => m.set(m, m))(new Map())",
                "({[Symbol.iterator]() { return this }, next() { return {value: this} }})"],
-    "ill-typed": ["undefined", "null", "NaN", "-Infinity", "Symbol()", "-1n", "'\\ud800'", "Object.create(null)",
-                  "(() => Symbol())", "(p => (p.revoke(), p.proxy))(Proxy.revocable(() => {}, {}))"],
+    "ill-typed": ["undefined", "null", "NaN", "-Infinity", "Symbol()", "-1n", "'\\ud800'",
+                  "Object.create(null)", "(() => Symbol())",
+                  "(p => (p.revoke(), p.proxy))(Proxy.revocable(() => {}, {}))"],
 }  # fmt: skip
 
 _SHAPES = 5
@@ -37,7 +38,8 @@ for (let n = %d; n < functions.length * hazards.length * shapes.length; n++) {
   const hazard = made[which] ??= hazards[which]();
   let result;
   see(n);
-  try { result = shapes[n %% shapes.length](functions[at %% functions.length], hazard) } catch (thrown) { result = thrown }
+  try { result = shapes[n %% shapes.length](functions[at %% functions.length], hazard) }
+  catch (thrown) { result = thrown }
   await null;
   see(undefined, result);
 }
@@ -45,7 +47,7 @@ for (let n = %d; n < functions.length * hazards.length * shapes.length; n++) {
 
 
 class Sweep:
-    """One holder's functions. A call that meets a limit ends the program, and another goes on from the next."""
+    """One holder's functions. When a call meets a limit, another program goes on from the next call."""
 
     def __init__(self, receiver, functions, hazards, patience):
         self.receiver, self.functions, self.hazards, self.patience = receiver, functions, hazards, patience

@@ -20,9 +20,9 @@ SAMPLES = [
     "[3, 1, 2]", "'a,b'", "1.5", "true", "7n", "Symbol()", "(function () {})", "new Error('e')", "/a/g",
     "new Date(0)", "new Map([[1, 2]])", "new Set([1])", "new WeakMap()", "new WeakSet()", "new WeakRef({})",
     "Promise.resolve(1)", "[1].values()", "'ab'[Symbol.iterator]()", "new Map([[1, 2]]).keys()",
-    "new Set([1]).keys()", "'a'.matchAll(/a/g)", "[1].values().map(x => x)", "Iterator.from({next: () => ({})})",
-    "(function* () { yield 1 })()", "(async function* () { yield 1 })()", "(async () => {})",
-    "(function () { return arguments })()", "new Uint8Array(4)", "new ArrayBuffer(8)",
+    "new Set([1]).keys()", "'a'.matchAll(/a/g)", "[1].values().map(x => x)",
+    "Iterator.from({next: () => ({})})", "(function* () { yield 1 })()", "(async function* () { yield 1 })()",
+    "(async () => {})", "(function () { return arguments })()", "new Uint8Array(4)", "new ArrayBuffer(8)",
     "new DataView(new ArrayBuffer(16))", "new URL('https://a.example/?q=1')", "new URLSearchParams('a=1')",
     "new URLSearchParams('a=1').keys()", "new TextEncoder()", "new TextDecoder()", "new AbortController()",
     "new AbortController().signal", "new DOMException('e')", "new Intl.Collator()", "new Intl.NumberFormat()",
@@ -33,18 +33,21 @@ SAMPLES = [
 """One value of each kind. They are the methods' receivers, and lead to the prototypes that have no name."""
 
 _DISCOVERY = """
-const paths = new Map([[globalThis, "globalThis"], ...samples.map(([text, each]) => [Object(each), `Object(${text})`])]);
+const paths = new Map([[globalThis, "globalThis"]]);
+for (const [text, each] of samples) paths.set(Object(each), `Object(${text})`);
 const own = new Set(paths.keys()), found = [];
 const meet = (value, path) => Object(value) === value && !paths.has(value) && paths.set(value, path);
 for (const [holder, path] of paths) {
   meet(Object.getPrototypeOf(holder), `Object.getPrototypeOf(${path})`);
   if (own.has(holder) && holder !== globalThis && !("callee" in holder) && !("stack" in holder)) continue;
-  const receiver = samples.find(([, each]) => Object.prototype.isPrototypeOf.call(holder, Object(each)))?.[0] ?? path;
+  const inherits = ([, each]) => Object.prototype.isPrototypeOf.call(holder, Object(each));
+  const receiver = samples.find(inherits)?.[0] ?? path;
   const functions = [];
   for (const key of Reflect.ownKeys(holder)) {
     const name = typeof key === "symbol" ? key.description : JSON.stringify(key);
     for (const [part, value] of Object.entries(Object.getOwnPropertyDescriptor(holder, key))) {
-      const at = part === "value" ? `${path}[${name}]` : `Object.getOwnPropertyDescriptor(${path}, ${name}).${part}`;
+      const at = part === "value" ? `${path}[${name}]`
+        : `Object.getOwnPropertyDescriptor(${path}, ${name}).${part}`;
       if (meet(value, at) && typeof value === "function") functions.push(at);
     }
   }
@@ -60,17 +63,11 @@ def built_ins():
     return value(f"const samples = [{samples}]; {_DISCOVERY}")
 
 
+_PRIMITIVES = {type(None), Null, bool, float, int, str, Rope, Symbol}
+
+
 def is_guest(thing):
-    return isinstance(thing, JSObject) or type(thing) in {
-        type(None),
-        Null,
-        bool,
-        float,
-        int,
-        str,
-        Rope,
-        Symbol,
-    }
+    return isinstance(thing, JSObject) or type(thing) in _PRIMITIVES
 
 
 def machine_for(source, see, max_memory_bytes=None):

@@ -130,7 +130,8 @@ def test_a_head_matches_wherever_its_pattern_does(pattern, flags, text):
         for (let m; m = r.exec(text); ) log.push(m[1])""",
     long_text_is_replaced_and_split=r"""
         const text = 'añ 12😀, b\r\n'.repeat(700)
-        return [text.replace(/(\d)(\d)/g, '$2$1'), text.replace(/./gu, '_'), text.split(/(,)|\r?\n/).join()]""",
+        return [text.replace(/(\d)(\d)/g, '$2$1'), text.replace(/./gu, '_'),
+                text.split(/(,)|\r?\n/).join()]""",
 )
 def test_a_regexp_has_javascripts_meaning(body):
     assert_agrees(body)
