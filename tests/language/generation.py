@@ -21,6 +21,8 @@ PRELUDE = """
 const t = v => (log.push(show(v)), v), o = { p: 1, q: "2" }, xs = [1, 2, 3];
 const source = n => ({ [Symbol.iterator]: () => ({
   next: () => ({ value: t(n), done: n-- <= 0 }), return: () => (t("closed"), {}) }) });
+// It has no `return`: quickjs-ng does not await that method's result, so its jobs come in another order.
+const stream = n => ({ [Symbol.asyncIterator]: () => ({ next: async () => ({ value: t(n), done: !n-- }) }) });
 let a = 1, b = 2; var c = 3;
 const later = [];
 """
@@ -118,7 +120,7 @@ class Writer:
             f"for (let {v} of source(2))",
             f"for (let [{v} = 5] of [[], source(2)])",
             f"for (var {v} in {{ k: 1, 0: 2 }})",
-            *[f"for await (let {v} of source(2))"] * ("await" in self.pauses),
+            *[f"for await (let {v} of stream(2))"] * ("await" in self.pauses),
         ]
         loops = [f"{label}: {head} {body}" for head in heads]
         return self.pick([*loops, f"{{ let {n} = 0, {v}; {label}: do {body} while (++{n} < 2); }}"])
@@ -153,7 +155,9 @@ class Writer:
                 ("yield", "await"),
                 lambda body: (
                     f"{{ const {f} = (async function* ({v}) {body})(1); "
-                    f"for (const m of ['next', 'next', 'next', 'throw']) {f}[m](6).then(t, t); }}"
+                    # One request at a time: quickjs-ng drops those that are queued when the generator ends.
+                    f"['next', 'next', 'next', 'throw'].reduce((last, m) => "
+                    f"last.then(() => {f}[m](6)).then(t, t), Promise.resolve()); }}"
                 ),
             ),
         ]

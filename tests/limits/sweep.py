@@ -77,7 +77,7 @@ class Sweep:
                 self.fault(repr(ending.defects[0])[:200])
 
     def drive(self, machine):
-        while self.slices is None or self.slices < self.patience:
+        while machine.output is None and (self.slices is None or self.slices < self.patience):
             want = advance(machine)
             if isinstance(want, Cause) or not isinstance(want.then, (Busy, Idle)):
                 return want

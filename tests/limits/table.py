@@ -38,7 +38,8 @@ for (const [text, each] of samples) paths.set(Object(each), `Object(${text})`);
 const own = new Set(paths.keys()), found = [];
 const meet = (value, path) => Object(value) === value && !paths.has(value) && paths.set(value, path);
 for (const [holder, path] of paths) {
-  meet(Object.getPrototypeOf(holder), `Object.getPrototypeOf(${path})`);
+  const parent = Object.getPrototypeOf(holder), above = `Object.getPrototypeOf(${path})`;
+  if (meet(parent, above) && typeof parent === "function") found.push([path, [above]]);
   if (own.has(holder) && holder !== globalThis && !("callee" in holder) && !("stack" in holder)) continue;
   const inherits = ([, each]) => Object.prototype.isPrototypeOf.call(holder, Object(each));
   const receiver = samples.find(inherits)?.[0] ?? path;

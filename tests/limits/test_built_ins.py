@@ -33,6 +33,5 @@ def test_the_table_leaves_out_no_built_in():
         assert not isinstance(advance(machine), Cause)
     list(machine.close())
     assert LIBRARY["parseInt"] in listed
-    # A function that is only a prototype, such as `TypedArray`, is listed as its own prototype's constructor.
     made = [each for each in gc.get_objects() if type(each) is JSFunction and each.is_shared]
     assert {each.signature[0] for each in made if each not in listed} - {"see"} == set()
