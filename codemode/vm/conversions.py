@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from codemode.vm.boxes import BOXES
-from codemode.vm.describing import describe
+from codemode.vm.describing import clip, describe
 from codemode.vm.errors import range_error, syntax_error, type_error
 from codemode.vm.functions import JSFunction
 from codemode.vm.meter import guarded
@@ -96,7 +96,7 @@ def to_bigint(value: Value) -> int:
         raise type_error(f"Cannot convert {describe(primitive)} to a BigInt")
     integer = string_to_bigint(primitive)
     if integer is None:
-        raise syntax_error(f"Cannot convert {describe(primitive)} to a BigInt")
+        raise syntax_error(f"Cannot convert {clip(primitive)} to a BigInt")
     return integer
 
 

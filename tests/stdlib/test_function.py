@@ -34,7 +34,7 @@ def test_code_cannot_be_made_from_text():
 def test_a_long_chain_of_bound_functions_overflows_as_a_range_error():
     source = """
         let f = () => 1;
-        for (let i = 0; i < 20000; i++) f = f.bind(null);
+        for (let i = 0; i < 100000; i++) f = f.bind(null);
         try { return f() } catch (e) { return e.name }"""
     assert value(source) == "RangeError"
 

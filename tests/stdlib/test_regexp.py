@@ -46,6 +46,7 @@ def spans(tree, found):
 @settings(max_examples=120)
 @given(PATTERNS, FLAGS, SOME_TEXTS)
 def test_generated_patterns_match_as_in_quickjs(pattern, flags, texts):
+    assume(pattern.count("(?<n>") < 2)  # quickjs-ng accepts some repeated names that the standard refuses.
     make = f"() => new RegExp(...{json.dumps([pattern, flags])})"
     assert_agrees(f"{USES} return {json.dumps(texts)}.map(text => uses({make}, text))")
 

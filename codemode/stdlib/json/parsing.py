@@ -202,7 +202,9 @@ class _Parser:
         return match[0]
 
     def mistake(self, what: str, within: str = " in") -> Throw:
-        return syntax_error(f"{what}{within} JSON at position {self._at}")
+        text, at = self._text, self._at
+        line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+        return syntax_error(f"{what}{within} JSON at position {at} (line {line} column {column})")
 
     def _unexpected(self) -> Throw:
         text, at = self._text, self._at

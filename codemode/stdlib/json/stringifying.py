@@ -36,7 +36,7 @@ class _Standard(View):
 
     def revisit(self, step: Step, value: JSObject) -> str:
         raise type_error(
-            f"Converting circular structure to JSON: {self.path('value', step)} closes the circle"
+            f"Converting circular structure to JSON\n    --> {self.path('value', step)} closes the circle"
         )
 
     def keys(self, record: JSObject) -> Sequence[str]:

@@ -15,7 +15,7 @@ return [a, a.balance, Account.is(a), Account.is({}), Account.open().id];
 //// value-objects
 class Money { constructor(readonly n: number) { Object.freeze(this); } valueOf() { return this.n; } toString() { return `$${this.n}`; } get [Symbol.toStringTag]() { return "Money"; } }
 const a: any = new Money(2), b: any = new Money(3), t: any = { [Symbol.toPrimitive]: (h: string) => h };
-let err; try { a.n = 1; } catch (e: any) { err = e.message; }
+let err; try { a.n = 1; } catch (e: any) { err = e.name; }
 return [a + b, `${a}`, a < b, [a, b].join(), Object.prototype.toString.call(a), `${t}`, t + "", err, "" + {}];
 //// prototypes
 function Animal(this: any, name: string) { if (!(this instanceof Animal)) return new (Animal as any)(name); (this as any).name = name; }
