@@ -25,6 +25,7 @@ _STUMBLES: Final = (
         ),
         b"_",
     ),
+    (re.compile(rb"\blet\s++(?=(?:as|satisfies)\b)(.)"), b"_"),
     # The grammar has no variance annotations, and no `new` of a `new` without arguments.
     (re.compile(rb"(?<![\w$.])(in\s++out|in|out)\s++[A-Z]"), b" "),
     (re.compile(rb"\b(new)\s++new\b"), b"~"),
