@@ -7,7 +7,8 @@ the ratios, and `--without ENGINE` leaves a slow peer out.
 import argparse
 import asyncio
 import gc
-import resource
+import math
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
+import psutil
 from engines import CAN_AWAIT, ENGINES
 from workloads import NOTHING, WORKS, Work, data
 
@@ -55,11 +57,16 @@ async def race(engines: list[str]) -> Times:
 
 
 async def print_peak(engine: str, work: Work, kind: str) -> None:
-    """Run in a process of its own. Monty's worker is a child of it, and counts."""
+    """Run in a process of its own. Monty's worker is a child of it, and counts.
+
+    This reads Linux's `VmHWM`, because `ru_maxrss` starts from the size of the parent.
+    """
     data(kind)
     async with ENGINES[engine]() as run:
         await run(work)
-    print(sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
+        ids = ["self", *(child.pid for child in psutil.Process().children(recursive=True))]
+        status = "".join(Path(f"/proc/{each}/status").read_text() for each in ids)
+    print(sum(map(int, re.findall(r"VmHWM:\s*(\d+) kB", status))))
 
 
 def extra_mib(engine: str, work: Work) -> float:
@@ -68,7 +75,7 @@ def extra_mib(engine: str, work: Work) -> float:
     def peak(name: str) -> int:
         return int(subprocess.check_output([sys.executable, __file__, "--peak", engine, name, work.data]))
 
-    return max(peak(work.name) - peak(NOTHING.name), 0) / (2**20 if sys.platform == "darwin" else 1024)
+    return (peak(work.name) - peak(NOTHING.name)) / 1024 if sys.platform == "linux" else math.nan
 
 
 def median_program() -> tuple[float, float]:

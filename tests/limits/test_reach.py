@@ -14,7 +14,7 @@ const failures = [
   () => null.x, () => missing, () => { early; let early }, () => JSON.parse("{"), () => new RegExp("("),
   () => (function deep() { deep() })(), () => new URL(""), () => structuredClone(Symbol()), () => 1n / 0n,
   () => Function("1"), () => tools.rows(() => 0), () => Promise.any([tools.broken()]), () => atob("*"),
-  () => (1).toLocaleString("?"), () => "".repeat(2 ** 40),
+  () => (1).toLocaleString("?"), () => "a".repeat(2 ** 40),
 ];
 for (const fail of failures) try { await fail(); throw "it did not fail" } catch (e) { reached.add(e) }
 const PYTHONIC = ["__class__", "__dict__", "__globals__", "__proto__", "props", "proto", "call", "gi_frame"];
