@@ -112,7 +112,7 @@ class _Run:
                         yield from calls.changed.wait
                         time.resume()
                 case Busy():
-                    yield from time.give_turn()
+                    yield from time.end_slice()
                 case Search() as search:
                     yield from self._search(search)
                 case Done():

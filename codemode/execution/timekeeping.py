@@ -7,9 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final
 
+from codemode.execution.turnstile import wait_in_line
 from effect import Clock, Effect, yield_now
 
 _TURN_SECONDS: Final = 0.002
+_HEAD_START: Final = 12
+"""The slices that a run takes ahead of the busy ones. Most programs need no more."""
 
 
 class Timekeeper:
@@ -24,6 +27,7 @@ class Timekeeper:
         self._cancel: Callable[[], object] | None = None
         self._rung_for_ms = 0.0
         self._stopped_at: float | None = None
+        self._slices = 0
 
     def now_ms(self) -> float:
         return max((self._epoch + self._now()) * 1000, self._rung_for_ms)
@@ -41,6 +45,10 @@ class Timekeeper:
 
     def give_turn(self) -> Effect[None]:
         return yield_now().map(self._note_turn)
+
+    def end_slice(self) -> Effect[None]:
+        self._slices += 1
+        return self.give_turn() if self._slices < _HEAD_START else wait_in_line().map(self._note_turn)
 
     def rest(self, until_ms: float | None, *, stopped: bool) -> None:
         """Have `wake` called by `until_ms` or the deadline. If `stopped`, no time counts until `resume`."""

@@ -4,6 +4,8 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from codemode import CodeMode, Limits, Tool, ToolContext, tool
+from codemode.execution import run
+from codemode.vm import step
 
 
 @tool
@@ -47,6 +49,21 @@ async def test_a_busy_program_does_not_hold_up_a_short_one():
     assert (await SHARED.run("return await tools.double({number: 2})")).value == 4
     assert busy.cancel()
     await asyncio.wait([busy])
+
+
+async def test_busy_programs_take_turns_with_one_slice_to_a_turn_of_the_loop(monkeypatch):
+    stepped = []
+    monkeypatch.setattr(run, "step", lambda machine, wake: stepped.append(machine) or step(machine, wake))
+    busy = [asyncio.ensure_future(SHARED.run("while (true) {}")) for _ in range(8)]
+    while len(stepped) < 160:
+        await asyncio.sleep(0)
+    stepped.clear()
+    for turn in range(1, 41):
+        await asyncio.sleep(0)
+        assert len(stepped) <= turn
+    assert len(set(stepped)) == 8
+    assert all([each.cancel() for each in busy])
+    await asyncio.wait(busy)
 
 
 async def test_a_tool_may_run_a_program_of_its_own():
