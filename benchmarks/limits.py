@@ -78,7 +78,7 @@ async def responsiveness(sources: list[str]) -> str:
     await asyncio.sleep(0.5)
     stalls = [await milliseconds(asyncio.sleep(0.001)) - 1 for _ in range(500)]
     short = median([await milliseconds(MODE.run("return await tools.echo(1)")) for _ in range(20)])
-    assert all([each.cancel() for each in running]), "A busy program ended early."
+    assert all(each.cancel() for each in running), "A busy program ended early."
     await asyncio.gather(*running, return_exceptions=True)
     p99 = quantiles(stalls, n=100)[-1]
     return f"stall p99 {p99:.1f} ms, worst {max(stalls):.1f} ms; a one-call program takes {short:.1f} ms"

@@ -62,7 +62,7 @@ async def test_busy_programs_take_turns_with_one_slice_to_a_turn_of_the_loop(mon
         await asyncio.sleep(0)
         assert len(stepped) <= turn
     assert len(set(stepped)) == 8
-    assert all([each.cancel() for each in busy])
+    assert all(each.cancel() for each in busy)
     await asyncio.wait(busy)
 
 
