@@ -22,8 +22,12 @@ from codemode.cli import main
 sys.modules["mcp"] = None
 print([int(main(each.split())) for each in sys.argv[1:]])
 """
-# A new session takes the first terminal that it opens as its own.
-ON_TERMINAL = "import os, sys; os.open(sys.argv[1], os.O_RDWR); os.execv(sys.argv[2], sys.argv[2:])"
+ON_TERMINAL = """
+import os, signal, sys
+os.open(sys.argv[1], os.O_RDWR)  # A new session takes the first terminal that it opens as its own.
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's background job would pass on that it is ignored.
+os.execv(sys.argv[2], sys.argv[2:])
+"""
 
 
 def finish(*command, **options):
