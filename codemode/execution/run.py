@@ -57,6 +57,7 @@ def execute(
 class _Run:
     def __init__(self, source: str, runtime: Runtime, context: object, call_id: str | None) -> None:
         self._catalog, self._limits = runtime.catalog, runtime.limits
+        self._is_observed = runtime.on_call is not None
         self._id = call_id or f"run_{os.urandom(8).hex()}"
         self._calls = Calls(runtime, context, self._id)
         self._time = Timekeeper(current_clock(), self._limits.timeout_ms, self._calls.changed.notify)
@@ -154,7 +155,7 @@ class _Run:
         if self._in_flight.pop(id, None) is None:
             return
         if ended.status == "ok":
-            self._settled.append(Answer(id, ended.output))
+            self._settled.append(Answer(id, ended.output, self._is_observed))
         elif ended.error is not None:
             self._settled.append(Refusal(id, ended.error))
 

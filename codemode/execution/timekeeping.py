@@ -11,7 +11,7 @@ from codemode.execution.turnstile import wait_in_line
 from effect import Clock, Effect, yield_now
 
 _TURN_SECONDS: Final = 0.002
-_HEAD_START: Final = 12
+_HEAD_START: Final = 8
 """The slices that a run takes ahead of the busy ones. Most programs need no more."""
 
 

@@ -32,62 +32,102 @@ _MAX_COLUMNS: Final = 64
 _allocate = object.__new__
 
 
-def copy_in(data: Json) -> Value:
-    """A copy that shares nothing mutable with `data`."""
-    if type(data) is str:
-        return to_units(data)
-    if type(data) is int:
-        return float(data) if -_EXACT <= data <= _EXACT else data
-    if isinstance(data, dict):
-        return guarded(_object, data)
-    if isinstance(data, list):
-        return JSArray(guarded(_values, data, len(data)))
-    return NULL if data is None else data
+class _Converter:
+    """If it `owns` the data, rows are converted in place."""
 
+    def __init__(self, *, owns: bool) -> None:
+        self._owns = owns
 
-def _object(data: dict[str, Json]) -> JSObject:
-    props: dict[Key, Value] = {}
-    if len(data) < 4 * _FEW:
-        for key, item in data.items():
-            props[key if key.isascii() else to_units(key)] = copy_in(item)
+    def value(self, data: Json) -> Value:
+        if type(data) is str:
+            return to_units(data)
+        if type(data) is int:
+            return float(data) if -_EXACT <= data <= _EXACT else data
+        if isinstance(data, dict):
+            return guarded(self._object, data)
+        if isinstance(data, list):
+            return JSArray(guarded(self._values, data, len(data)))
+        return NULL if data is None else data
+
+    def _object(self, data: dict[str, Json]) -> JSObject:
+        props: dict[Key, Value] = {}
+        if len(data) < 4 * _FEW:
+            for key, item in data.items():
+                props[key if key.isascii() else to_units(key)] = self.value(item)
+            return new_object(props)
+        reserve(40 * len(data))
+        keys, items = iter(data), iter(data.values())
+        while batch := list(islice(keys, _BATCH)):
+            props.update(zip(_strings(batch), self._column(list(islice(items, _BATCH))), strict=True))
+            checkpoint()
         return new_object(props)
-    reserve(40 * len(data))
-    keys, items = iter(data), iter(data.values())
-    while batch := list(islice(keys, _BATCH)):
-        props.update(zip(_strings(batch), _column(list(islice(items, _BATCH))), strict=True))
-        checkpoint()
-    return new_object(props)
+
+    def _values(self, data: Iterable[Json], count: int) -> list[Value]:
+        if count < _FEW:
+            return list(map(self.value, data))
+        reserve(8 * count)
+        values: list[Value] = []
+        remaining = iter(data)
+        while batch := list(islice(remaining, _BATCH)):
+            values += self._column(batch)
+            checkpoint()
+        return values
+
+    def _column(self, column: Column) -> Column:
+        """One batch, converted. It is the same list if nothing in it had to change."""
+        if len(column) < _FEW:
+            return list(map(self.value, column))
+        return by_kind(column, list(map(type, column)), self._alike)
+
+    def _alike(self, kind: type, column: Column) -> Column:
+        if kind is str:
+            return _strings(column)
+        if kind is int:
+            return _small_integers(column) or list(map(self.value, column))
+        if kind is dict:
+            return guarded(self._rows, column)
+        if kind is list:
+            return guarded(self._arrays, column)
+        return [NULL] * len(column) if kind is NoneType else column
+
+    def _arrays(self, lists: list[list[Json]]) -> Column:
+        lengths = list(map(len, lists))
+        total = sum(lengths)
+        if total > _MAX_COLUMNS * len(lists):
+            return list(map(self.value, lists))
+        return list(map(JSArray, regroup(self._values(chain.from_iterable(lists), total), lengths)))
+
+    def _rows(self, rows: Column) -> Column:
+        keys = _keys(rows)
+        if keys is None:
+            return list(map(self.value, rows))
+        if not self._owns:
+            rows = list(map(dict.copy, rows))
+        for key in keys:
+            holders = rows
+            try:
+                column = list(map(itemgetter(key), holders))
+            except KeyError:
+                holders = list(compress(rows, map(contains, rows, repeat(key))))
+                column = list(map(itemgetter(key), holders))
+            converted = self._column(column)
+            if converted is not column:
+                deque(map(setitem, holders, repeat(key), converted), maxlen=0)
+            checkpoint()
+        objects: list[Value] = []
+        for props in rows:  # `new_object`, without the call.
+            made = _allocate(JSObject)
+            made.proto = OBJECT_PROTOTYPE
+            made.props = props
+            made.attributes = None
+            objects.append(made)
+        return objects
 
 
-def _values(data: Iterable[Json], count: int) -> list[Value]:
-    if count < _FEW:
-        return list(map(copy_in, data))
-    reserve(8 * count)
-    values: list[Value] = []
-    remaining = iter(data)
-    while batch := list(islice(remaining, _BATCH)):
-        values += _column(batch)
-        checkpoint()
-    return values
-
-
-def _column(column: Column) -> Column:
-    """One batch, converted. It is the same list if nothing in it had to change."""
-    if len(column) < _FEW:
-        return list(map(copy_in, column))
-    return by_kind(column, list(map(type, column)), _alike)
-
-
-def _alike(kind: type, column: Column) -> Column:
-    if kind is str:
-        return _strings(column)
-    if kind is int:
-        return _integers(column)
-    if kind is dict:
-        return guarded(_rows, column)
-    if kind is list:
-        return guarded(_arrays, column)
-    return [NULL] * len(column) if kind is NoneType else column
+copy_in: Final = _Converter(owns=False).value
+"""A copy that shares nothing mutable with the data."""
+take_in: Final = _Converter(owns=True).value
+"""The same value, sooner, for data that is a tree and that nobody will look at again."""
 
 
 def _strings(column: list[str]) -> Column:
@@ -103,46 +143,12 @@ def _strings(column: list[str]) -> Column:
     return converted
 
 
-def _integers(column: list[int]) -> Column:
+def _small_integers(column: list[int]) -> Column | None:
     with suppress(OverflowError):
         numbers = list(map(float, column))
         if hypot(*numbers) < _EXACT:  # No less than the largest, and quicker to find.
             return numbers
-    return list(map(copy_in, column))
-
-
-def _arrays(lists: list[list[Json]]) -> Column:
-    lengths = list(map(len, lists))
-    total = sum(lengths)
-    if total > _MAX_COLUMNS * len(lists):
-        return list(map(copy_in, lists))
-    return list(map(JSArray, regroup(_values(chain.from_iterable(lists), total), lengths)))
-
-
-def _rows(rows: list[dict[str, Json]]) -> Column:
-    keys = _keys(rows)
-    if keys is None:
-        return list(map(copy_in, rows))
-    copies: Column = list(map(dict.copy, rows))
-    for key in keys:
-        holders = copies
-        try:
-            column = list(map(itemgetter(key), holders))
-        except KeyError:
-            holders = list(compress(copies, map(contains, copies, repeat(key))))
-            column = list(map(itemgetter(key), holders))
-        converted = _column(column)
-        if converted is not column:
-            deque(map(setitem, holders, repeat(key), converted), maxlen=0)
-        checkpoint()
-    objects: list[Value] = []
-    for props in copies:  # `new_object`, without the call.
-        made = _allocate(JSObject)
-        made.proto = OBJECT_PROTOTYPE
-        made.props = props
-        made.attributes = None
-        objects.append(made)
-    return objects
+    return None
 
 
 def _keys(rows: list[dict[str, Json]]) -> set[str] | None:

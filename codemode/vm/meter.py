@@ -29,7 +29,7 @@ from codemode.vm.stack import Segment
 
 T = TypeVar("T")
 
-SLICE_SECONDS: Final = 0.0005
+SLICE_SECONDS: Final = 0.001
 TURNS: Final = 256
 """Loop turns between two looks at the clock."""
 FUEL: Final = 250

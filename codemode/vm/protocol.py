@@ -18,10 +18,12 @@ class Call(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A call's output: exact JSON types only, with no cycle. The machine copies it and leaves it as it is."""
+    """A call's output: exact JSON types only, with no cycle."""
 
     id: int
     output: Json
+    is_shared: bool = True
+    """Whether the host may still hold it. If not, the machine makes it the program's own, with no copy."""
 
 
 class Refusal(NamedTuple):

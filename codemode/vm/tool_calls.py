@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codemode.vm.copy_in import copy_in
+from codemode.vm.copy_in import copy_in, take_in
 from codemode.vm.copy_out import copy_out
 from codemode.vm.errors import JSError, Throw, diagnosed
 from codemode.vm.meter import METER
@@ -41,7 +41,7 @@ def settle_call(settlement: Answer | Refusal) -> None:
     if waiting is not None:
         promise, sites = waiting
         if isinstance(settlement, Answer):
-            promise.fulfil(copy_in(settlement.output))
+            promise.fulfil((copy_in if settlement.is_shared else take_in)(settlement.output))
         else:
             promise.reject(_refused(settlement, sites))
 

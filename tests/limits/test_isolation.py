@@ -55,7 +55,7 @@ async def test_busy_programs_take_turns_with_one_slice_to_a_turn_of_the_loop(mon
     stepped = []
     monkeypatch.setattr(run, "step", lambda machine, wake: stepped.append(machine) or step(machine, wake))
     busy = [asyncio.ensure_future(SHARED.run("while (true) {}")) for _ in range(8)]
-    while len(stepped) < 160:
+    while len(stepped) < 120:
         await asyncio.sleep(0)
     stepped.clear()
     for turn in range(1, 41):

@@ -12,7 +12,7 @@ from json import JSONDecoder
 from typing import Final, NoReturn
 
 from codemode.vm.arrays import JSArray
-from codemode.vm.copy_in import copy_in
+from codemode.vm.copy_in import take_in
 from codemode.vm.errors import Throw, range_error, syntax_error
 from codemode.vm.meter import checkpoint, guarded, reserve
 from codemode.vm.objects import JSObject, new_object
@@ -52,7 +52,7 @@ def _scan(text: str) -> tuple[Value, int] | None:
         data, end = _DECODER.raw_decode(text)
     except (ValueError, RecursionError):
         return None
-    return copy_in(data), end
+    return take_in(data), end
 
 
 def parse(text: str, window: int = WINDOW) -> Value:
