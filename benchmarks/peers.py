@@ -93,8 +93,12 @@ def median_program() -> tuple[float, float]:
     async def program(sample: dict[str, str]) -> float:
         return (await timed(partial(replaying(sample)[0].run, sample["source"])))[0]
 
-    programs = [min(asyncio.run(program(sample)) for _ in range(5)) for sample in SAMPLES]
-    return statistics.median(programs), statistics.median(min(empty_run() for _ in range(5)) for _ in SAMPLES)
+    rounds = [
+        [(asyncio.run(program(sample)), min(empty_run() for _ in range(3))) for sample in SAMPLES]
+        for _ in range(ROUNDS)
+    ]
+    least = [[min(times) for times in zip(*tries, strict=True)] for tries in zip(*rounds, strict=True)]
+    return statistics.median(ours for ours, _ in least), statistics.median(empty for _, empty in least)
 
 
 def first_run() -> tuple[float, float]:

@@ -124,7 +124,7 @@ class Tool:
 
     def invoke(self, accepted: Accepted, call: Invocation) -> Effect[Json, object]:
         """Run the handler to its end, and give a checked copy of its output."""
-        return self.runner.run(call, lambda: accepted.call(ToolContext(call)), self._deliver)
+        return self.runner.run(call, partial(accepted.call, ToolContext(call)), self._deliver)
 
     def _deliver(self, output: object) -> Effect[Json, Refused]:
         try:

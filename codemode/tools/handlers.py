@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Final, Never, TypeAlias
 
+from returns.functions import identity
 from returns.io import IO, IOResult
 from returns.primitives.container import BaseContainer
 from returns.result import Result
@@ -69,11 +70,13 @@ def _wait(
     copy: Copy, start: Callable[[], Any], may_begin: Callable[[], bool] = lambda: True
 ) -> Effect[Json, object]:
     """`start` gives an awaitable."""
+    return from_async(partial(_awaited, copy, start, may_begin)).bind(identity)
 
-    async def awaited() -> Effect[Json, object]:
-        return _finish(copy, await start()) if may_begin() else interrupt()
 
-    return from_async(awaited).bind(lambda effect: effect)
+async def _awaited(
+    copy: Copy, start: Callable[[], Any], may_begin: Callable[[], bool]
+) -> Effect[Json, object]:
+    return _finish(copy, await start()) if may_begin() else interrupt()
 
 
 def _open(container: BaseContainer) -> Effect[object, object]:

@@ -180,3 +180,10 @@ async def test_a_source_of_tools_may_change_between_runs():
 def test_a_source_that_is_not_text_is_the_hosts_mistake():
     with pytest.raises(TypeError, match="a program is a string, not bytes"):
         MODE.run_sync(b"return 1")
+
+
+async def test_a_program_cannot_change_the_output_that_an_observer_was_given():
+    events, rows = [], [{"id": n} for n in range(50)]
+    mode = CodeMode([Tool("rows", lambda _: rows)], on_call=events.append)
+    assert (await mode.run("for (const row of await tools.rows()) row.id = 'changed'")).ok
+    assert events[-1].output == rows

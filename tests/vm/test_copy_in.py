@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codemode.vm.arrays import JSArray
-from codemode.vm.copy_in import copy_in
+from codemode.vm.copy_in import copy_in, take_in
 from codemode.vm.objects import JSObject
 from codemode.vm.values import NULL
 
@@ -70,3 +70,9 @@ def test_the_data_is_left_as_it_was_and_shares_nothing():
 def test_a_wide_object_keeps_every_key_in_order():
     wide = copy_in({f"😀{n}": n for n in range(3000)})
     assert list(wide.props.items()) == [(f"\ud83d\ude00{n}", float(n)) for n in range(3000)]
+
+
+@given(st.lists(DATA, min_size=1, max_size=4))
+def test_taking_data_gives_the_same_value_as_copying_it(kinds):
+    tree = [copy.deepcopy(each) for each in kinds * 20]
+    assert exactly(take_in(tree)) == exactly(copy_in(kinds * 20))

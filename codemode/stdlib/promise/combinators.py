@@ -65,14 +65,15 @@ class Combination:
         return fill
 
     def watch(self, entrant: Promise) -> None:
-        def settled(_: Value) -> None:
-            if entrant.state in self.winning and not self.decided:
-                self.decided = True
-                mark_losers(self.entrants)
-
         self.entrants.append(entrant)
         if self.winning:
+            settled = partial(self._settled, entrant)
             entrant.subscribe(settled, settled)
+
+    def _settled(self, entrant: Promise, _: Value) -> None:
+        if entrant.state in self.winning and not self.decided:
+            self.decided = True
+            mark_losers(self.entrants)
 
 
 class All(Combination):
