@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from codemode.stdlib.receivers import incompatible
 from codemode.stdlib.regexp import escaping, replacing, symbols  # noqa: F401
 from codemode.stdlib.regexp.execution import (
     advance,
     builtin_exec,
     execute,
-    incompatible,
     is_untouched,
     receiver,
 )
@@ -102,7 +102,7 @@ for _name in _LEGACY_NAMES:
 @_PROTOTYPE.method("exec", 1)
 def exec_(this: Value, subject: Value = None, *_: Value) -> Value:
     if not isinstance(this, JSRegExp):
-        raise incompatible(this, "exec")
+        raise incompatible("RegExp.prototype.exec", this)
     if type(subject) is str and this.pattern.is_stateless and type(this.props["lastIndex"]) is float:
         return this.pattern.first(subject)
     return builtin_exec(this, to_string(subject))
@@ -125,7 +125,7 @@ def to_string_(this: Value, *_: Value) -> Value:
 @_PROTOTYPE.method("compile", 2)
 def compile_(this: Value, pattern: Value = None, flags: Value = None, *_: Value) -> Value:
     if not isinstance(this, JSRegExp):
-        raise incompatible(this, "compile")
+        raise incompatible("RegExp.prototype.compile", this)
     if isinstance(pattern, JSRegExp) and flags is not None:
         raise type_error("Cannot supply flags when constructing one RegExp from another")
     compiled = (
@@ -139,7 +139,7 @@ def compile_(this: Value, pattern: Value = None, flags: Value = None, *_: Value)
 @_PROTOTYPE.getter("source")
 def source(this: Value, *_: Value) -> Value:
     if not isinstance(this, JSRegExp) and this is not REGEXP_PROTOTYPE:
-        raise incompatible(this, "source")
+        raise incompatible("RegExp.prototype.source", this)
     return escaping.literal_source(this.source if isinstance(this, JSRegExp) else "")
 
 
@@ -155,7 +155,7 @@ def _define_flag(flag: str, name: str) -> None:
     @_PROTOTYPE.getter(name)
     def has_flag(this: Value, *_: Value) -> Value:
         if not isinstance(this, JSRegExp) and this is not REGEXP_PROTOTYPE:
-            raise incompatible(this, name)
+            raise incompatible(f"RegExp.prototype.{name}", this)
         return flag in this.flags if isinstance(this, JSRegExp) else None
 
 

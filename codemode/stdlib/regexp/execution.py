@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
+from codemode.stdlib.receivers import incompatible
 from codemode.stdlib.regexp.engines import Found
 from codemode.stdlib.string.scanning import SHORT
 from codemode.vm.access import get, put
 from codemode.vm.conversions import to_length
 from codemode.vm.describing import describe
-from codemode.vm.errors import Throw, type_error
+from codemode.vm.errors import type_error
 from codemode.vm.functions import JSFunction
 from codemode.vm.meter import guarded
 from codemode.vm.objects import JSObject
@@ -17,13 +18,9 @@ from codemode.vm.regexps import LAST_INDEX, REGEXP_PROTOTYPE, JSRegExp
 from codemode.vm.values import NULL, Value
 
 
-def incompatible(this: Value, name: str) -> Throw:
-    return type_error(f"Method RegExp.prototype.{name} called on incompatible receiver {describe(this)}")
-
-
 def receiver(this: Value, name: str) -> JSObject:
     if not isinstance(this, JSObject):
-        raise incompatible(this, name)
+        raise incompatible(f"RegExp.prototype.{name}", this)
     return this
 
 
@@ -78,7 +75,7 @@ def execute(regexp: JSObject, text: str) -> JSObject | None:
     elif isinstance(regexp, JSRegExp):
         result = builtin_exec(regexp, text)
     else:
-        raise incompatible(regexp, "exec")
+        raise incompatible("RegExp.prototype.exec", regexp)
     if isinstance(result, JSObject):
         return result
     if result is not NULL:
