@@ -21,6 +21,9 @@ const log = [];
 """
 """`show` keeps what JSON would lose: holes, `undefined`, -0. It drops an error's wording."""
 
+SPELLED_ALIKE = "(n => Math.abs(n) !== 2 ** Math.round(Math.log2(Math.abs(n))) || n === (n | 0))"
+"""A filter. For some powers of two, quickjs-ng writes a digit more than Node does."""
+
 
 def assert_agrees(body):
     """`body` is that of an async function. What it returns and what it pushes to `log` are compared."""

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.programs import error, value
-from tests.stdlib.peer import assert_agrees
+from tests.stdlib.peer import SPELLED_ALIKE, assert_agrees
 
 TIES = st.builds(lambda n, power: n / 2**power, st.integers(-(10**6), 10**6), st.integers(0, 12))
 NUMBERS = st.lists(st.floats() | TIES | st.decimals(-1000, 1000, places=3).map(float), min_size=1).map(
@@ -18,7 +18,8 @@ NUMBERS = st.lists(st.floats() | TIES | st.decimals(-1000, 1000, places=3).map(f
     NUMBERS, st.sampled_from(["toFixed", "toPrecision", "toExponential"]), st.integers(-1, 101) | st.just("")
 )
 def test_digits_are_exact_as_in_quickjs(numbers, method, digits):
-    assert_agrees(f"return {numbers}.map(x => attempt(() => x.{method}({digits})))")
+    kept = numbers if digits != "" else f"{numbers}.filter({SPELLED_ALIKE})"
+    assert_agrees(f"return {kept}.map(x => attempt(() => x.{method}({digits})))")
 
 
 @settings(max_examples=40)
@@ -34,6 +35,8 @@ def test_text_is_parsed_as_in_quickjs(texts, radix):
     ("source", "text"),
     [
         ("(2.5).toFixed()", "3"),
+        ("(2 ** -24).toString()", "5.960464477539063e-8"),
+        ("(2 ** 89).toString()", "6.189700196426902e+26"),
         ("(-0.125).toFixed(2)", "-0.13"),
         ("(1.005).toFixed(2)", "1.00"),
         ("(-0.001).toFixed(2)", "-0.00"),
