@@ -8,11 +8,14 @@ import quickjs
 from tests.programs import value
 
 PRELUDE = """
+// For some powers of two, quickjs-ng writes a digit more than Node does.
+const spelledAlike = n => n === (n | 0) || Math.abs(n) !== 2 ** Math.round(Math.log2(Math.abs(n)));
 const show = v =>
   typeof v === "string" ? JSON.stringify(v)
   : typeof v === "bigint" ? v + "n"
   : typeof v === "function" ? "function"
   : Object.is(v, -0) ? "-0"
+  : typeof v === "number" && !spelledAlike(v) ? v.toExponential(20)
   : v instanceof Error ? v.name
   : v === null || typeof v !== "object" ? String(v)
   : (Array.isArray(v) ? `[${v.length}]` : "") + `{${Object.keys(v).map(k => k + ":" + show(v[k]))}}`;
@@ -20,9 +23,6 @@ const attempt = f => { try { return f() } catch (thrown) { return { thrown } } }
 const log = [];
 """
 """`show` keeps what JSON would lose: holes, `undefined`, -0. It drops an error's wording."""
-
-SPELLED_ALIKE = "(n => Math.abs(n) !== 2 ** Math.round(Math.log2(Math.abs(n))) || n === (n | 0))"
-"""A filter. For some powers of two, quickjs-ng writes a digit more than Node does."""
 
 
 def assert_agrees(body):

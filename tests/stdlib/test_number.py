@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.programs import error, value
-from tests.stdlib.peer import SPELLED_ALIKE, assert_agrees
+from tests.stdlib.peer import assert_agrees
 
 TIES = st.builds(lambda n, power: n / 2**power, st.integers(-(10**6), 10**6), st.integers(0, 12))
 NUMBERS = st.lists(st.floats() | TIES | st.decimals(-1000, 1000, places=3).map(float), min_size=1).map(
@@ -18,7 +18,7 @@ NUMBERS = st.lists(st.floats() | TIES | st.decimals(-1000, 1000, places=3).map(f
     NUMBERS, st.sampled_from(["toFixed", "toPrecision", "toExponential"]), st.integers(-1, 101) | st.just("")
 )
 def test_digits_are_exact_as_in_quickjs(numbers, method, digits):
-    kept = numbers if digits != "" else f"{numbers}.filter({SPELLED_ALIKE})"
+    kept = numbers if digits != "" else f"{numbers}.filter(spelledAlike)"
     assert_agrees(f"return {kept}.map(x => attempt(() => x.{method}({digits})))")
 
 

@@ -1,7 +1,10 @@
 import json
+from contextlib import suppress
+from contextvars import copy_context
+from itertools import chain, repeat
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
 from codemode.stdlib.regexp import backtracking
@@ -10,6 +13,7 @@ from codemode.stdlib.regexp.heads import head_of
 from codemode.stdlib.regexp.parser import parse
 from codemode.stdlib.regexp.reader import BadPattern
 from codemode.stdlib.string.scanning import is_pair_at
+from codemode.vm.meter import METER, Meter
 from codemode.vm.strings import to_units
 from tests.programs import error, value
 from tests.stdlib.peer import PRELUDE, assert_agrees, programs
@@ -39,6 +43,17 @@ def tree_of(pattern, flags):
         assume(False)
 
 
+def assume_quick(tree, *texts):
+    """Some generated patterns take exponential time, in any engine."""
+    meter = Meter(None, tuple, RecursionError)
+    meter.turns = chain(repeat(True, 50_000), iter(reject, None))
+    context = copy_context()
+    context.run(METER.set, meter)
+    for text in map(to_units, texts):
+        for index in range(len(text) + 1):
+            context.run(backtracking.search, tree, text, [index])
+
+
 def spans(tree, found):
     return found and [found.span(group) for group in range(tree.group_count + 1)]
 
@@ -47,6 +62,8 @@ def spans(tree, found):
 @given(PATTERNS, FLAGS, SOME_TEXTS)
 def test_generated_patterns_match_as_in_quickjs(pattern, flags, texts):
     assume(pattern.count("(?<n>") < 2)  # quickjs-ng accepts some repeated names that the standard refuses.
+    with suppress(BadPattern):
+        assume_quick(parse(to_units(pattern), flags), *texts)
     make = f"() => new RegExp(...{json.dumps([pattern, flags])})"
     assert_agrees(f"{USES} return {json.dumps(texts)}.map(text => uses({make}, text))")
 
@@ -64,7 +81,7 @@ def test_the_same_patterns_are_malformed_as_in_quickjs(patterns, flags):
 @settings(max_examples=40)
 @given(PATTERNS, FLAGS, SOME_TEXTS)
 def test_an_unaltered_regexp_gives_what_the_standards_steps_give(pattern, flags, texts):
-    tree_of(pattern, flags)
+    assume_quick(tree_of(pattern, flags), *texts)
     quick, general = value(
         f"""{PRELUDE} {USES}
         return [RegExp, class extends RegExp {{}}].map(kind => {json.dumps(texts)}.map(text =>
@@ -78,6 +95,7 @@ def test_an_unaltered_regexp_gives_what_the_standards_steps_give(pattern, flags,
 def test_every_engine_finds_what_our_own_matcher_finds(pattern, flags, text, stretch):
     """A short stretch cuts the text as a long one is cut, and none at all leaves the work to `regex`."""
     tree, sticky = tree_of(pattern, flags), "y" in flags
+    assume_quick(tree, text)
     engine = Engine(tree, sticky, text.isascii())
     if stretch is not None:
         engine.bounded_length = min(engine.bounded_length, stretch)
@@ -94,6 +112,8 @@ def test_every_engine_finds_what_our_own_matcher_finds(pattern, flags, text, str
 @given(PATTERNS, FLAGS, SOME_TEXTS.map("".join).map(to_units))
 def test_a_head_matches_wherever_its_pattern_does(pattern, flags, text):
     tree = tree_of(pattern, flags)
+    assume_quick(tree, text)
+    assume_quick(head_of(tree), text)
     whole, head = (
         {index for index in range(len(text) + 1) if backtracking.search(each, text, [index])}
         for each in (tree, head_of(tree))
