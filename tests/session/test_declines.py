@@ -110,7 +110,8 @@ async def test_a_decline_aborts_its_siblings_and_the_models_stream():
     assert events[-1].reason == "declined"
 
 
-async def test_a_handler_whose_task_is_already_waiting_to_run_does_not_begin_after_a_decline():
+async def test_a_handler_whose_task_is_already_waiting_to_run_does_not_begin_after_a_decline(monkeypatch):
+    monkeypatch.setattr("effect._scheduler._SLICE_SECONDS", 60)  # Both calls start before the loop turns.
     runs = []
     lines = [ToolCall("c1", "after"), ToolCall("c2", "risky")]
     session, _ = scripted([lines], [counted("after", runs), declining_at_once])
