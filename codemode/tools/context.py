@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Final, Protocol, TypeVar
 
 import attrs
 from attrs.validators import instance_of
+from returns.functions import identity
 from returns.result import Failure
 
 from codemode.tools.errors import ToolError, message_of
@@ -106,7 +107,7 @@ class Invocation:
                 self._keep(raised)
                 return die(raised)
 
-        return blocking(attempt).bind(lambda effect: effect)
+        return blocking(attempt).bind(identity)
 
     def _keep(self, raised: BaseException) -> None:
         if self.ended and isinstance(raised, asyncio.CancelledError):  # Our own, out of `require`.

@@ -80,9 +80,6 @@ def put(base: Value, key: Key, value: Value) -> Value:
 def put_item(base: Value, key: Value, value: Value) -> Value:
     """`base[key] = value`."""
     if type(key) is str:
-        if type(base) is JSObject and base.attributes is None and key in base.props:
-            base.props[key] = value
-            return value
         return put(base, key, value)
     if type(key) is float and type(base) is JSArray and 0.0 <= key < 4e9 and (index := int(key)) == key:
         items, sparse = base.items, base.sparse

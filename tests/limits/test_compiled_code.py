@@ -92,9 +92,12 @@ def shape(source):
     ]
 
 
+PLAIN_SHAPE = shape(program("plain", "plain"))
+
+
 @given(NAMES, TEXTS)
 @example("as", "'); import os #")
 @example("satisfies", "{0.__class__}")
 def test_no_name_or_string_changes_the_shape_of_the_python(name, text):
-    assert shape(program(name, text)) == shape(program("plain", "plain"))
+    assert shape(program(name, text)) == PLAIN_SHAPE
     assert value(program(name, text)) == [True, 1]

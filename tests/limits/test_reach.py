@@ -1,7 +1,5 @@
 """All that a program can lay hands on is a guest value."""
 
-import json
-
 from codemode.diagnostics import Diagnostic
 from codemode.stdlib import LIBRARY
 from codemode.vm.protocol import Answer, Refusal
@@ -42,7 +40,7 @@ def reached():
         want = advance(machine, settled)
         assert not isinstance(want, Cause), want
         settled = [
-            Answer(call.id, json.loads(json.dumps(_ROWS)))
+            Answer(call.id, _ROWS)
             if call.path == ("rows",)
             else Refusal(call.id, Diagnostic("ToolFailure", "It broke."))
             for call in want.calls

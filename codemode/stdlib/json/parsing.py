@@ -11,6 +11,7 @@ import re
 from json import JSONDecoder
 from typing import Final, NoReturn
 
+from codemode.diagnostics import Location
 from codemode.vm.arrays import JSArray
 from codemode.vm.copy_in import take_in
 from codemode.vm.errors import Throw, range_error, syntax_error
@@ -202,9 +203,8 @@ class _Parser:
         return match[0]
 
     def mistake(self, what: str, within: str = " in") -> Throw:
-        text, at = self._text, self._at
-        line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
-        return syntax_error(f"{what}{within} JSON at position {at} (line {line} column {column})")
+        at, place = self._at, Location.of(self._text, self._at)
+        return syntax_error(f"{what}{within} JSON at position {at} (line {place.line} column {place.column})")
 
     def _unexpected(self) -> Throw:
         text, at = self._text, self._at
