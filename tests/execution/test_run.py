@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from codemode import Attachment, CallEnded, CallProgress, CallStarted, CodeMode, Tool, ToolError, tool
+from codemode import Attachment, CallEnded, CallProgress, CallStarted, CodeMode, Limits, Tool, ToolError, tool
 from effect import run, to_result
 
 
@@ -95,6 +95,14 @@ async def test_a_call_starts_even_if_the_program_ends_at_once(source):
 
     await CodeMode([Tool("note", note)]).run(source)
     assert ran == [1]
+
+
+async def test_a_loser_that_goes_on_does_not_keep_the_other_losers_values():
+    source = """
+        const gates = [], big = (n) => new Promise((open) => gates.push(open)).then(() => `${n}`.repeat(1e6));
+        await Promise.race([0, 1, 2, 3, 4, 5, 6, 7, 8, 9].map((n) => (n ? big(n) : n)));
+        while (gates.length > 1) { gates.pop()(); await null }"""
+    assert (await CodeMode(limits=Limits(max_memory_bytes=4_000_000)).run(source)).ok
 
 
 async def test_the_loser_of_a_race_is_interrupted():

@@ -74,6 +74,7 @@ class Combination:
         if entrant.state in self.winning and not self.decided:
             self.decided = True
             mark_losers(self.entrants)
+            self.entrants = []  # Or the slowest loser would keep the values of all the others.
 
 
 class All(Combination):
