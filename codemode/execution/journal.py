@@ -147,7 +147,7 @@ class Journal:
         self.requests = dict(self.past.requests)
         self.ended = set(self.past.endings)
         self.entries = [*entries]
-        self.is_kept = is_kept
+        self.is_kept, self.is_bounded = is_kept, True
         self.dropped: Deferred[None] = Deferred()
         self.recorder = recorder
         self._size = sum(map(len, entries))
@@ -160,7 +160,7 @@ class Journal:
         except ValueError as error:
             return self.drop(str(error))
         self._size += len(packed)
-        if self._size > MAX_JOURNAL_BYTES:
+        if self._size > MAX_JOURNAL_BYTES and self.is_bounded:
             return self.drop(f"it has passed {MAX_JOURNAL_BYTES} bytes")
         self.entries.append(packed)
         if self.recorder is not None:

@@ -15,9 +15,15 @@ from effect import Effect, Gen, die, gen, succeed, using
 
 def stall(runtime: Runtime, flight: Flight) -> Effect[bool]:
     """Whether to pause now. A run inside a tool only waits, and the run outside may pause that tool."""
-    if runtime.outer is None:
-        return succeed(True)
-    return using(partial(_stalled, runtime.outer), lambda _: flight.changed.wait).map(lambda _: False)
+    wait = flight.changed.wait.map(lambda _: False)
+    if runtime.outer is not None:
+        return using(partial(_stalled, runtime.outer), lambda _: wait)
+    if not runtime.journal.is_kept:  # It was dropped just now, and the calls that were put off will fail.
+        return wait
+    runtime.journal.is_bounded = (
+        False  # The calls are about to be suspended, and only it can bring them back.
+    )
+    return succeed(True)
 
 
 @contextmanager

@@ -97,6 +97,21 @@ async def test_a_journal_that_passes_its_size_is_dropped_and_later_blocks(order,
     assert "keeps no journal" in outcome.error.message
 
 
+async def test_a_run_pauses_whole_or_not_at_all_whichever_entry_passes_the_size(monkeypatch):
+    source = "await tools.note(1); setTimeout(() => {}, 1); return await tools.refund({order: 1})"
+    size, endings = sum(map(len, (await Host().run(source)).paused.entries)), set()
+    for limit in range(100, size + 100, 7):
+        monkeypatch.setattr("codemode.execution.journal.MAX_JOURNAL_BYTES", limit)
+        outcome = await (host := Host()).run(source)
+        endings.add(outcome.paused is None)
+        if outcome.paused is None:
+            assert "keeps no journal" in outcome.error.message
+        else:
+            assert (await host.resume(outcome, Once())).ok and len(host.ran) == 2
+        assert host.is_balanced()
+    assert endings == {True, False}
+
+
 async def test_a_failure_is_replayed_as_it_was_read():
     async def broken(_):
         raise ToolError("half \ud83d")
