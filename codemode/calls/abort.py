@@ -29,6 +29,14 @@ class AbortScope:
     @property
     def is_closed(self) -> bool:
         scope: AbortScope | None = self
+        while scope is not None and scope.reason is None:
+            scope = scope.parent
+        return scope is not None
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether nothing more may begin. Unlike a closing, a host's `halted` leaves what has begun alone."""
+        scope: AbortScope | None = self
         while scope is not None and scope.reason is None and not (scope.halted and scope.halted()):
             scope = scope.parent
         return scope is not None

@@ -61,7 +61,7 @@ def invoke(call: Call, invocation: Invocation) -> Untrusted:
 
 def begins(invocation: Invocation) -> bool:
     """Look at the abort scope last thing: an interruption takes time, and a handler may need none."""
-    if invocation.ended or invocation.abort.is_closed:
+    if invocation.ended or invocation.abort.is_halted:
         return False
     invocation.has_begun = True
     return True
@@ -81,14 +81,16 @@ async def _in_task(call: Call, invocation: Invocation) -> Untrusted:
 
 def _at_once(kind: _Kind, call: Call, invocation: Invocation) -> Untrusted:
     context, deliver = ToolContext(invocation), partial(invocation.intake.deliver, invocation)
-    if kind == "describing":
-        invocation.describing_thread = get_ident()
     if not begins(invocation):
         return interrupt()
+    if kind == "describing":
+        invocation.describing_thread = get_ident()
     try:
         return _finish(deliver, invocation, call.accepted.call(context))
     except (Exception, asyncio.CancelledError) as raised:
         return _died(raised, invocation, may_be_abandoned=kind != "gen")
+    finally:
+        invocation.describing_thread = None  # The work that it described may get the same thread.
 
 
 async def settle(start: Callable[[], Any], deliver: Deliver, invocation: Invocation) -> Untrusted:

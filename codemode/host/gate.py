@@ -16,7 +16,7 @@ from codemode.host.desk import Desk
 from codemode.host.replies import Purpose
 from codemode.host.resources import Resources, Touch, action_of, has_resources, touches
 from codemode.tools import ToolError
-from effect import Effect, Gen, fail, gen, succeed, suspend, yield_now
+from effect import Effect, Gen, fail, gen, interrupt, succeed, suspend, yield_now
 from effect.slices import collect
 from permission import BlockedError, Later, Once, PermissionEvent, Permissions, Reply, Request
 from permission.checks import ABORT, Check
@@ -44,6 +44,8 @@ class Gatekeeper(NamedTuple):
     def permitted(self, inner: Dispatch) -> Dispatch:
         def dispatch(call: Call, invocation: Invocation) -> Effect[Json, ToolError]:
             ABORT.set(invocation.record)
+            if invocation.abort.is_halted:
+                return interrupt()
             if self.problems and (problem := self.problems.get(action_of(call.tool))):
                 return fail(as_tool_error(BlockedError(f"Permission denied: {problem}")))
             if self.desk.journal.past.requests:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codemode import CallEnded, CodeMode, Tool, ToolContext
+from codemode import CallEnded, CodeMode, Tool, ToolContext, ToolError
 from codemode.calls import AbortScope, Invocation
 from codemode.calls.verdict import Aborted, Tunnel
 from codemode.host import Toolbox
@@ -195,6 +195,33 @@ async def test_a_hosts_own_halted_stops_a_handler():
     exit = await run(toolbox.call("free.task", {}, halted=lambda: bool(events)))
     assert ran == [] and to_result(exit).failure().is_interrupted
     assert [each.status for each in events if isinstance(each, CallEnded)] == ["interrupted"]
+
+
+@pytest.mark.parametrize(("name", "input"), [("pay", {}), ("execute", {"code": "return await tools.pay()"})])
+async def test_a_hosts_own_halted_takes_nothing_from_a_call_that_has_begun(name, input):
+    def pay(_):
+        ran.append(True)
+        if len(ran) > 1:
+            raise ToolError("no funds")
+        return "paid"
+
+    def call(halted):
+        told = toolbox.call(name, input, halted=halted).map(lambda result: result.text)
+        return run(told.catch(lambda error: succeed(error.message)))
+
+    ran, toolbox = [], Toolbox([Tool("pay", pay)], direct=["pay"])
+    assert to_result(await call(lambda: len(ran) == 1)).unwrap() == "paid"
+    assert "no funds" in to_result(await call(lambda: len(ran) == 2)).unwrap()
+
+
+async def test_nobody_is_asked_about_a_call_that_a_host_has_halted():
+    async def ask(request):
+        asked.append(request)
+        return Once()
+
+    asked, toolbox = [], Toolbox(recorders(list), permissions=Permissions(ASKING, ask=ask))
+    exit = await run(toolbox.call("execute", {"code": "await tools.guarded.task()"}, halted=lambda: True))
+    assert asked == [] and to_result(exit).failure().is_interrupted
 
 
 def test_a_tunnel_replaces_an_interruption_and_nothing_replaces_a_tunnel():

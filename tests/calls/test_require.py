@@ -11,8 +11,9 @@ import pytest
 from codemode import CodeMode, Tool, ToolContext, ToolError, tool
 from codemode.calls import Invocation
 from codemode.host import Toolbox
-from effect import Effect, attempt, fail, gather, gen, never, run, succeed
+from effect import Effect, attempt, fail, gather, gen, never, run, sleep, succeed
 from effect import TestClock as Clock
+from effect import blocking as on_thread
 from permission import DeclinedError, Once, Permissions, Reject, Rule
 
 RULES = [Rule("*", "*", "allow"), Rule("block", "*", "deny"), Rule("ask", "*", "ask")]
@@ -68,6 +69,18 @@ async def test_require_works_in_every_kind_of_handler(handler):
 async def test_require_fails_without_a_toolbox(handler):
     outcome = await CodeMode([Tool("edit", handler)]).run("await tools.edit('allow')")
     assert "needs a permission" in outcome.error.message
+
+
+async def test_require_blocks_again_once_a_describing_handler_has_returned():
+    """A thread's id is used again, so the work that a handler described may run on that handler's own."""
+
+    def described(_, ctx) -> Effect[str, object]:
+        return sleep(0.001).then(on_thread(lambda: done.append(blocking("block", ctx))))
+
+    done = []
+    for _ in range(20):
+        outcome = await guarded(Tool("edit", described)).run("await tools.edit()")
+        assert (done, "a rule blocks" in outcome.error.message) == ([], True)
 
 
 async def test_a_yes_to_another_input_is_no_yes_in_mid_handler():
