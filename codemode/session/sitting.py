@@ -46,9 +46,14 @@ class Sitting:
         elif not deeds and error in (ABORTED, CRASHED.error):
             return NOT_BEGUN
         else:
-            # A direct call that is stopped is listed only if what began is not what the model wrote.
-            is_edited = error.type == "aborted" and Standing.of(self.writer.log.events).is_edited(call_id)
-            done = describe_deeds(deed for id, deed in deeds.items() if id != call_id or is_edited)
+            # A direct call is listed only where its error would mislead: it was declined once it had
+            # begun, or what was stopped is not what the model wrote.
+            is_listed = error.type == DECLINED.type or (
+                error.type == ABORTED.type and Standing.of(self.writer.log.events).is_edited(call_id)
+            )
+            done = describe_deeds(
+                deed for id, deed in deeds.items() if id != call_id or (is_listed and not deed.read_only)
+            )
         return e.Error(error.type, f"{error.message}\n\n{done}") if done else error
 
     def close_calls(self, error: e.Error, but: Collection[str] = ()) -> None:

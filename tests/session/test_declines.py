@@ -85,6 +85,17 @@ async def test_a_decline_ends_the_turn_alike(decliner, way):
     assert runs == []
 
 
+@pytest.mark.parametrize("has_begun", [True, False])
+async def test_the_model_learns_whether_a_declined_direct_call_had_begun(has_begun):
+    rules = [ALLOW, Rule("edit" if has_begun else "risky", "*", "ask")]
+    permissions = Permissions(rules, ask=replying(Reject()))
+    session, model = scripted([[WAYS["direct"]], ["Noted."]], [swallowing], permissions=permissions)
+    await play(session)
+    await play(session)
+    (reply,) = [each for each in model.requests[-1].messages if isinstance(each, ToolReply)]
+    assert ("risky({}): failed, and may have taken effect" in reply.text) == has_begun
+
+
 async def test_a_dismissed_question_is_a_decline():
     session, _ = scripted([[ToolCall("c1", "question", {"question": "Which?"})]], [question(dismiss)])
     events = await play(session)
