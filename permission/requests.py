@@ -2,6 +2,8 @@
 
 import json
 import logging
+from collections.abc import Set
+from enum import Enum
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 import attrs
@@ -59,7 +61,11 @@ class _Signed:
 
 def _as_json(input: object) -> Any:
     """A copy, with a value such as a `Decimal` or a date as its text."""
-    return json.loads(json.dumps(input, default=str, allow_nan=False))
+    return json.loads(json.dumps(input, default=_plain, allow_nan=False))
+
+
+def _plain(value: object) -> object:
+    return value.value if isinstance(value, Enum) else [*value] if isinstance(value, Set) else str(value)
 
 
 @attrs.frozen(kw_only=True)

@@ -78,7 +78,7 @@ class Desk:
         else:
             self.journal.move(id, "declined" if event.declines else "answered", write_reply(event))
         if id in self._told:
-            self._observe(event)
+            self._observe(_to_show(event))
 
     def _filing(self, invocation: Invocation, purpose: Purpose) -> tuple[Desk, Invocation, Purpose]:
         """Where a request is filed, under which call, and as what."""
@@ -104,7 +104,7 @@ class Desk:
         if isinstance(event, Answered) or not anchor.is_suspended:  # A pause withdraws nothing.
             desk.settle(attrs.evolve(event, request=filed))
             if desk is not self:
-                self._observe(event)
+                self._observe(_to_show(event))
 
     def _recall(self, invocation: Invocation, purpose: Purpose, check: Check) -> Earlier | None:
         desk, anchor, purpose = self._filing(invocation, purpose)
@@ -146,3 +146,8 @@ class Desk:
         """The calls whose handlers a pause here would cut off."""
         beyond = [] if self._outer is None else self._outer[1]._running(self._outer[0], "require")
         return beyond if purpose == "call" else [invocation, *beyond]
+
+
+def _to_show(event: Answered | Withdrawn) -> Answered | Withdrawn:
+    """With a copy of the reply, since the call has yet to read a person's edit from it."""
+    return attrs.evolve(event, reply=attrs.evolve(event.reply)) if isinstance(event, Answered) else event

@@ -16,7 +16,8 @@ from codemode.host.desk import Desk
 from codemode.host.replies import Purpose
 from codemode.host.resources import Resources, Touch, action_of, has_resources, touches
 from codemode.tools import ToolError
-from effect import Effect, Gen, fail, gen, interrupt, succeed, suspend, yield_now
+from codemode.tools.definition import Accepted
+from effect import Effect, Gen, fail, gen, interrupt, succeed, suspend, sync, yield_now
 from effect.slices import collect
 from permission import BlockedError, Later, Once, PermissionEvent, Permissions, Reply, Request
 from permission.checks import ABORT, Check
@@ -106,8 +107,16 @@ class Gatekeeper(NamedTuple):
 
     def _edit(self, call: Call, invocation: Invocation, input: Json) -> Approved:
         """A person's own input is validated as the model's was, and needs no second yes."""
-        invocation.notes.append(f"The user changed the input of {call.tool.path} to {spell(brief(input))}.")
-        edited = call.tool.admit(input).map(lambda accepted: Call(call.tool, accepted, input))
+        note = f"The user changed the input of {call.tool.path}"
+
+        def take(accepted: Accepted) -> Call:
+            invocation.notes.append(f"{note} to {spell(brief(accepted.input))}.")  # It has secrets masked.
+            return Call(call.tool, accepted, input)
+
+        def refuse(_: object) -> Effect[None]:
+            return sync(lambda: invocation.notes.append(f"{note} to one that is not valid."))
+
+        edited = call.tool.admit(input).tap_cause(refuse).map(take)
         return edited.tap(lambda call: self._check_of(call, invocation).bind(partial(self._deny, invocation)))
 
     def _deny(self, invocation: Invocation, check: Check) -> Effect[None, BlockedError]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from base64 import b64encode
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -226,8 +226,10 @@ def _scalar(value: Any, sent: object, in_model: bool) -> Json:
         if value.get_secret_value() in (MASK, MASK.encode()):
             raise Unfit.because("this is the mask that hides a secret. Send the secret itself")
         return MASK
+    # Pydantic makes an `Iterable` field an iterator, which must reach the handler unread.
     if isinstance(value, timedelta) or (
-        type(value).__module__.startswith("pydantic") and not is_secret(value)
+        type(value).__module__.startswith("pydantic")
+        and not (is_secret(value) or isinstance(value, Iterator))
     ):
         from pydantic_core import to_jsonable_python
 

@@ -2,10 +2,13 @@
 
 import asyncio
 import uuid
+from collections.abc import Iterable
 from contextvars import ContextVar
 from decimal import Decimal
+from enum import Enum
 
 import pytest
+from pydantic import BaseModel, SecretStr
 
 from codemode import Attachment, CallEnded, CallStarted, CodeMode, Limits, Tool, ToolError, tool
 from codemode.host import Account, Toolbox
@@ -216,6 +219,48 @@ async def test_an_edit_is_validated_and_checked_against_deny(edit, said):
     unlucky = Rule("refund", "*", "deny", when=lambda request: request.input["order"] == 13)
     shop = Shop(unlucky, replies=[Once(input=edit)])
     assert said in (await shop.run("await tools.refund({order: 1})")).error.message and shop.paid == []
+
+
+@pytest.mark.parametrize("user", ["ann", 7])
+async def test_the_model_is_not_told_a_secret_that_a_person_typed(user):
+    @tool
+    async def login(user: str, password: SecretStr) -> bool:
+        return password.get_secret_value() == "hunter2"
+
+    async def ask(_):
+        return Once(input={"user": user, "password": "hunter2"})
+
+    toolbox = Toolbox([login], permissions=Permissions(ask=ask))
+    outcome = await toolbox.run("return tools.login({user: 'ann', password: 'guess'})")
+    assert outcome.value is (True if user == "ann" else None)
+    assert "changed the input of login" in outcome.to_text() and "hunter2" not in outcome.to_text()
+
+
+async def test_an_edit_may_hold_an_enum_and_a_set():
+    shop = Shop(replies=[Once(input={"color": Enum("Color", {"RED": "red"}).RED, "tags": {"a"}})])
+    assert (await shop.run("return tools.look({})")).value == {"color": "red", "tags": ["a"]}
+
+
+async def test_an_observer_cannot_change_a_persons_edit():
+    def redact(event):
+        if isinstance(event, Answered):
+            event.reply.input["to"] = "hidden"
+
+    shop = Shop(replies=[Once(input={"to": "bob"})])
+    assert (await shop.run("return tools.look({})", observe=redact)).value == {"to": "bob"}
+
+
+async def test_a_rule_and_the_handler_both_get_the_items_of_a_lazy_field():
+    class Batch(BaseModel):
+        ids: Iterable[int]
+
+    @tool
+    async def total(batch: Batch) -> int:
+        return sum(batch.ids)
+
+    rule = Rule("*", "*", "allow", when=lambda request: request.input == {"batch": {"ids": [1, 2]}})
+    toolbox = Toolbox([total], permissions=Permissions([rule]))
+    assert (await toolbox.run("return tools.total({batch: {ids: [1, 2]}})")).value == 3
 
 
 async def test_nobody_changes_an_input_behind_the_logs_back():
