@@ -9,7 +9,7 @@ from typing import Final, NamedTuple, TypeAlias
 from returns.result import Failure, Result, Success
 
 from codemode.calls.intake import Intake
-from codemode.calls.invocation import CallScope, Invocation
+from codemode.calls.invocation import CallScope, Invocation, enclosing
 from codemode.calls.signals import Signal
 from codemode.calls.verdict import LOG, Aborted, Hidden, Ok, Tunnel, Verdict, Waiting, classify, whole_cause
 from codemode.data import Json
@@ -56,7 +56,7 @@ class Flight:
         self.intake = Intake(max_bytes, self.drop_all)
         self.changed = Signal()
         self.abandoned: list[str] = []
-        self._scope, self._spawn = scope, spawn
+        self._scope, self._spawn, self._outer = scope, spawn, enclosing()
         self._flying: dict[Invocation, tuple[Fiber[Json, ToolError], Receive]] = {}
         self._holds = {
             kind: set[Invocation]() for kind in ("asking", "put off", "put off in handler", "queued")
@@ -122,8 +122,11 @@ class Flight:
             is_put_off and invocation.has_begun,
             "slot" in holds,
         )
+        was_asking = bool(asking := self._holds["asking"])
         for calls, is_in in zip(self._holds.values(), states, strict=True):
             (calls.add if is_in else calls.discard)(invocation)
+        if self._outer is not None and bool(asking) != was_asking:  # The run outside waits for them too.
+            self._outer.hold("person", not was_asking)
         self.changed.notify()
 
     def _abandon(self) -> None:

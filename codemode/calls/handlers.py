@@ -10,7 +10,7 @@ import inspect
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator
 from contextlib import aclosing, closing, nullcontext
 from functools import partial
-from threading import get_ident
+from threading import Event, get_ident
 from types import SimpleNamespace
 from typing import Any, Final, Literal, Never, TypeAlias, get_origin, get_type_hints
 from weakref import WeakKeyDictionary
@@ -21,6 +21,7 @@ from returns.primitives.container import BaseContainer
 from returns.result import Result, safe
 from returns.unsafe import unsafe_perform_io
 
+from codemode.calls.abort import AbortScope
 from codemode.calls.intake import BYTES_PER_TURN
 from codemode.calls.invocation import Call, Invocation
 from codemode.calls.verdict import LOG, tunneled
@@ -38,6 +39,7 @@ from effect import (
     interrupt,
     succeed,
     suspend,
+    sync,
 )
 
 Untrusted: TypeAlias = Effect[Json, object]
@@ -59,16 +61,16 @@ def invoke(call: Call, invocation: Invocation) -> Untrusted:
     return suspend(work) if kind == "gen" else blocking(work).bind(identity)
 
 
-def begins(invocation: Invocation) -> bool:
+def begins(call: Call, invocation: Invocation) -> bool:
     """Look at the abort scope last thing: an interruption takes time, and a handler may need none."""
-    if invocation.ended or invocation.abort.is_halted:
+    if invocation.ended or invocation.abort.is_halted or (call.attempt and call.attempt.ended):
         return False
     invocation.has_begun = True
     return True
 
 
 async def _in_task(call: Call, invocation: Invocation) -> Untrusted:
-    start = partial(call.accepted.call, ToolContext(invocation))
+    start = partial(call.accepted.call, ToolContext(call.attempt or invocation))
     deliver = partial(invocation.intake.deliver, invocation)
     intake = invocation.intake
     while intake.bytes_this_turn > BYTES_PER_TURN:
@@ -76,30 +78,35 @@ async def _in_task(call: Call, invocation: Invocation) -> Untrusted:
         await asyncio.sleep(0)
         if intake.turn == turn:  # The first to wake starts the new turn's count.
             intake.turn, intake.bytes_this_turn = turn + 1, 0
-    return await settle(start, deliver, invocation) if begins(invocation) else interrupt()
+    return await settle(start, deliver, invocation) if begins(call, invocation) else interrupt()
 
 
 def _at_once(kind: _Kind, call: Call, invocation: Invocation) -> Untrusted:
-    context, deliver = ToolContext(invocation), partial(invocation.intake.deliver, invocation)
-    if not begins(invocation):
+    context, deliver = ToolContext(call.attempt or invocation), partial(invocation.intake.deliver, invocation)
+    if not begins(call, invocation):
         return interrupt()
     if kind == "describing":
         invocation.describing_thread = get_ident()
+    invocation.running += 1
     try:
         return _finish(deliver, invocation, call.accepted.call(context))
     except (Exception, asyncio.CancelledError) as raised:
         return _died(raised, invocation, may_be_abandoned=kind != "gen")
     finally:
+        invocation.running -= 1
         invocation.describing_thread = None  # The work that it described may get the same thread.
 
 
 async def settle(start: Callable[[], Any], deliver: Deliver, invocation: Invocation) -> Untrusted:
     """`start` gives an awaitable. `deliver` gets its value at once, before anyone can change it."""
+    invocation.running += 1
     try:
         return _finish(deliver, invocation, await start())
     except Exception as raised:
         _died(raised, invocation)
         raise  # As an exception, it is kept even if this task is being cancelled.
+    finally:
+        invocation.running -= 1
 
 
 def _died(raised: BaseException, invocation: Invocation, *, may_be_abandoned: bool = False) -> Effect[Never]:
@@ -127,17 +134,19 @@ def _finish(deliver: Deliver, invocation: Invocation, returned: object) -> Untru
     if inspect.isawaitable(returned):
         return from_async(partial(settle, lambda: returned, deliver, invocation)).bind(identity)
     if isinstance(returned, Iterator):  # A generator or a cursor may block, as a plain function may.
-        return blocking(partial(_drain, returned, invocation)).bind(again)
+        unwanted = Event()
+        drained = blocking(partial(_drain, returned, invocation.abort, unwanted))
+        return drained.ensuring(sync(unwanted.set)).bind(again)
     if isinstance(returned, BaseContainer):
         return _open(returned).bind(again)
     return deliver(returned)
 
 
-def _drain(items: Iterator[object], invocation: Invocation) -> object:
+def _drain(items: Iterator[object], abort: AbortScope, unwanted: Event) -> object:
     taken: list[object] = []
     with closing(items) if isinstance(items, Generator) else nullcontext():
         for item in items:
-            if invocation.abort.is_closed:
+            if abort.is_closed or unwanted.is_set():
                 return interrupt()
             _take(taken, item)
     return taken

@@ -13,6 +13,7 @@ from typing import Any, Final, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 from returns.result import Failure
 
 from codemode.calls.abort import AbortScope
+from codemode.calls.attempt import Attempt
 from codemode.calls.events import CallEvent, CallProgress
 from codemode.calls.intake import Intake
 from codemode.calls.verdict import LOG, Classifier, tunneled
@@ -38,6 +39,7 @@ class Call(NamedTuple):
     tool: Tool
     accepted: Accepted
     sent: Json
+    attempt: Attempt | None = None
 
 
 class Gate(Protocol):
@@ -72,6 +74,8 @@ class Invocation:
     begin_as: Callable[[Invocation, Call], None]
     """Puts another in its place, in the account too, when a person edits a call that has done nothing yet."""
     has_begun = is_suspended = ended = False
+    running = 0
+    """How many of its handlers and layers have yet to return. Abandoned ones outlast the call."""
     is_approved = False
     """A person has said yes to this very call."""
     may_restart = False
@@ -101,7 +105,7 @@ class Invocation:
         self.holds: list[Hold] = []
         self._on_hold = on_hold
         self._loop, self._thread = asyncio.get_running_loop(), get_ident()
-        self._blocked: list[concurrent.futures.Future[Exit[None, Exception]]] = []
+        self.blocked: list[concurrent.futures.Future[Exit[None, Exception]]] = []
 
     @staticmethod
     def current() -> Invocation | None:
@@ -120,9 +124,15 @@ class Invocation:
     def input(self) -> Json:
         return self.call.accepted.input
 
+    @property
+    def lingers_here(self) -> bool:
+        """Whether this may be a stopped handler's own work. Cancelling a task leaves its threads running."""
+        is_at_work = self.running > 0 or get_ident() != self._thread
+        return self.has_begun and self.abort.reason is not None and is_at_work
+
     def end(self) -> None:
         self.ended = True
-        for future in self._blocked:
+        for future in self.blocked:
             future.cancel()
 
     def record(self, defect: object) -> None:
@@ -157,29 +167,34 @@ class Invocation:
     def held(self, hold: Hold, effect: Effect[A, E]) -> Effect[A, E]:
         return using(lambda: self.waiting_for_person(hold), lambda _: effect)
 
-    def require(self, action: str, resources: tuple[str, ...]) -> Requirement:
+    def require(self, action: str, resources: tuple[str, ...], attempt: Attempt | None = None) -> Requirement:
+        within = attempt or self
+
         def begin() -> Effect[None, Exception]:
             with suppress(ValueError):  # An effect can be run twice.
-                self.unchecked.remove(action)
+                within.unchecked.remove(action)
             if self.scope.gate is None:
                 LOG.warning("Tool %s requires %r, which only a Toolbox can check", self.name, action)
                 return fail(ToolError(_NO_GATE))
             return self.scope.gate.require(self, action, resources)
 
-        self.unchecked.append(action)
+        within.unchecked.append(action)
         check = suspend(begin).tap_cause(self._record_all)
         if get_ident() not in (self._thread, self.describing_thread):
             # A plain function cannot await, and must not go on unchecked.
-            _raise_unless_allowed(self._block_on(check))
+            _raise_unless_allowed(self._block_on(check, within))
             check = succeed(None)
         return Requirement(check, _raise_unless_allowed)
 
-    def _block_on(self, check: Effect[None, Exception]) -> Exit[None, Exception]:
-        if self.ended:
+    def _block_on(
+        self, check: Effect[None, Exception], within: Attempt | Invocation
+    ) -> Exit[None, Exception]:
+        if self.ended or within.ended:
             raise asyncio.CancelledError
         future = asyncio.run_coroutine_threadsafe(run(check), self._loop)
-        self._blocked.append(future)
-        if self.ended:  # It ended just now, and `end` may have missed this future.
+        self.blocked.append(future)
+        within.blocked.append(future)
+        if self.ended or within.ended:  # It ended just now, and `end` may have missed this future.
             future.cancel()
         try:
             return future.result()
@@ -202,7 +217,7 @@ class Invocation:
 def enclosing() -> Invocation | None:
     """The call whose tool is starting a run here. A task that outlives its call is on its own."""
     outer = _CURRENT.get()
-    return outer if outer is not None and (not outer.ended or outer.abort.reason) else None
+    return outer if outer is not None and (not outer.ended or outer.lingers_here) else None
 
 
 def _raise_unless_allowed(exit: Exit[None, Exception]) -> None:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
-from typing import Any, Final, NamedTuple, Never, TypeAlias
+from typing import NamedTuple, Never, TypeAlias
 
-from returns.functions import identity
 from returns.result import Failure, safe
 
-from codemode.calls.handlers import Untrusted, begins, settle
+from codemode.calls.handlers import Untrusted
 from codemode.calls.invocation import Call, Invocation
-from codemode.calls.verdict import Aborted, Concealed, tunneled
-from codemode.data import Json, copied
-from codemode.tools import Tool, ToolContext, ToolError, message_of
+from codemode.calls.verdict import Concealed, tunneled
+from codemode.data import Json
+from codemode.tools import ToolError, message_of
 from effect import (
     Cause,
     Die,
@@ -22,20 +21,11 @@ from effect import (
     Reason,
     die,
     fail_cause,
-    from_async,
-    interrupt,
-    run,
     succeed,
-    suspend,
-    to_result,
 )
 
 Dispatch: TypeAlias = Callable[[Call, Invocation], Effect[Json, ToolError]]
 Layer: TypeAlias = Callable[[Dispatch], Dispatch]
-Around: TypeAlias = Callable[[ToolContext, Any, Callable[[], Awaitable[Any]]], Awaitable[object]]
-"""A host's layer: `async def layer(ctx, input, proceed)`. Only the host knows its tools' input and output."""
-
-_ANY_OUTPUT: Final = Tool("layer", identity)
 
 
 def compose(layers: Iterable[Layer], innermost: Dispatch) -> Dispatch:
@@ -56,7 +46,7 @@ class Contract(NamedTuple):
 
         def dispatch(call: Call, invocation: Invocation) -> Effect[Json, ToolError]:
             declare = partial(self._fail, call, invocation)
-            return invoke(call, invocation).fold_cause(declare, partial(_if_checked, invocation))
+            return invoke(call, invocation).fold_cause(declare, partial(_if_checked, call, invocation))
 
         return dispatch
 
@@ -93,13 +83,14 @@ class Contract(NamedTuple):
         return declared
 
 
-def _if_checked(invocation: Invocation, output: Json) -> Effect[Json]:
-    if invocation.unchecked:
-        action = invocation.unchecked[0]
-        return die(
-            RuntimeError(f"Tool {invocation.name} never awaited require({action!r}), so it was not checked")
-        )
-    return succeed(output)
+def _if_checked(call: Call, invocation: Invocation, output: Json) -> Effect[Json]:
+    if not (unchecked := (call.attempt or invocation).unchecked):
+        return succeed(output)
+    bug = RuntimeError(
+        f"Tool {invocation.name} never awaited require({unchecked[0]!r}), so it was not checked"
+    )
+    invocation.record(bug)  # No layer may turn it into a success.
+    return die(bug)
 
 
 def as_tool_error(error: object) -> ToolError:
@@ -109,42 +100,3 @@ def as_tool_error(error: object) -> ToolError:
     mapped = ToolError(message_of(error))
     mapped.__cause__ = error if isinstance(error, BaseException) else None
     return mapped
-
-
-def around(layer: Around, contract: Contract) -> Layer:
-    """A host's layer is untrusted code too. `proceed` raises what the call failed with."""
-    if not callable(layer):
-        raise TypeError(f"A layer is an async function of (ctx, input, proceed), not {layer!r}")
-
-    def invoke(inner: Dispatch, call: Call, invocation: Invocation) -> Untrusted:
-        seen: list[tuple[BaseException, Cause[ToolError]]] = []
-
-        async def proceed() -> Json:
-            if invocation.ended:
-                raise RuntimeError(f"proceed() came after the call {invocation.id} had ended")
-            result = to_result(await run(suspend(lambda: inner(call, invocation))))
-            if not isinstance(result, Failure):
-                return result.unwrap()
-            if (cause := result.failure()).is_interrupted:
-                invocation.abort.close(Aborted(cause))
-            seen.append((cause.to_exception(), cause))
-            raise seen[-1][0]
-
-        async def start() -> object:
-            if not begins(invocation):  # A layer may do the work itself.
-                return interrupt()
-            return await layer(ToolContext(invocation), copied(call.accepted.input), proceed)
-
-        def restore(cause: Cause[object]) -> Untrusted:
-            """What the layer only let through is still the call's own cause."""
-            own = (whole for raised, whole in seen if cause.reasons == (Die(raised),))
-            return fail_cause(next(own, cause))
-
-        def unless_aborted(output: Json) -> Untrusted:
-            reason = invocation.abort.reason
-            return succeed(output) if reason is None or not seen else fail_cause(reason.cause)
-
-        ran = from_async(partial(settle, start, _ANY_OUTPUT.deliver, invocation)).bind(identity)
-        return ran.fold_cause(restore, unless_aborted)
-
-    return lambda inner: contract(partial(invoke, inner))

@@ -5,8 +5,9 @@ from typing import Any
 
 from codemode import CallEvent, Limits, Listing, Memory, Outcome, Paused, Tool, ToolError, ToolSource
 from codemode.calls import Account
-from codemode.calls.layers import Around, Contract
-from codemode.calls.layers import around as as_layer
+from codemode.calls.around import Around
+from codemode.calls.around import around as as_layer
+from codemode.calls.layers import Contract
 from codemode.data import Json
 from codemode.diagnostics import Diagnostic
 from codemode.engine import preload

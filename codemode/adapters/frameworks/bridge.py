@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from codemode import Limits, Listing
 from codemode.adapters.frameworks.borrowed import BorrowedTool
 from codemode.adapters.frameworks.shelf import Shelf
-from codemode.calls.layers import Around
+from codemode.calls.around import Around
 from codemode.execution.arguments import check_callback
 from codemode.host import HostEvent, Offer, Resources, Toolbox
 from codemode.host.tracing import Tracer
