@@ -101,10 +101,10 @@ class Flight:
             self.drop(invocation)
 
     @gen
-    def land(self) -> Gen[None]:
+    def land(self, *, suspend: bool) -> Gen[None]:
         """Interrupt every call, give them a moment to clean up, and abandon those that need more."""
         self._unwatch()
-        self.drop_all()
+        self.drop_all(suspend=suspend)
         if self._flying:
             cancel = current_clock().call_later(CLEAN_UP_SECONDS, self._abandon)
             while self._flying:

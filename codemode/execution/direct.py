@@ -9,14 +9,13 @@ import attrs
 from codemode.calls import Invocation
 from codemode.calls.flight import Entry, Flight
 from codemode.calls.verdict import Aborted, Ok, Verdict, Waiting
-from codemode.data import Json, unpack
+from codemode.data import Json
 from codemode.execution.landing import land, stall
 from codemode.execution.outcome import Outcome
 from codemode.execution.paused import Paused
 from codemode.execution.road import Road, Runtime
 from codemode.tools import ToolError
-from codemode.tools.errors import Refused
-from effect import Gen, fail, fail_cause, gen, interrupt, spawner
+from effect import Gen, fail_cause, gen, spawner
 
 
 @gen
@@ -24,12 +23,10 @@ def call_directly(runtime: Runtime, id: str, name: str, input: Json) -> Gen[Outc
     """An outcome with the tool's output, or one that is paused. Any other ending is the call's own cause."""
     # The limit on calls is a program's.
     road = Road(runtime._replace(limits=attrs.evolve(runtime.limits, max_tool_calls=None)))
-    if (ending := runtime.journal.past.endings.get(id)) is None:
-        verdict = yield from fly_alone(runtime, road, id, name, partial(road.enter, (name,), input))
-    elif ending.status == "ok":
-        verdict = Ok(unpack(runtime.journal.past.outputs[id]))
+    if id in runtime.journal.past.endings:
+        verdict: Verdict = runtime.journal.past.verdict(id)
     else:
-        return (yield from interrupt() if ending.error is None else fail(Refused(ending.error)))
+        verdict = yield from fly_alone(runtime, road, id, name, partial(road.enter, (name,), input))
     if isinstance(verdict, Waiting):
         return Outcome(paused=Paused(tuple(runtime.journal.entries)))
     attachments, notes = road.extras()

@@ -11,12 +11,13 @@ from typing import Any, Final, Literal, NamedTuple, Protocol, TypeAlias
 
 from codemode.calls.account import Deed
 from codemode.calls.events import Status
-from codemode.calls.verdict import LOG
+from codemode.calls.verdict import LOG, Aborted, Ok, Visible
 from codemode.data import Json, pack, unpack
 from codemode.diagnostics import Diagnostic
 from codemode.engine import ToolPaths
 from codemode.tools import Attachment
-from effect import Deferred, Effect, succeed
+from codemode.tools.errors import Refused
+from effect import Cause, Deferred, Effect, Fail, succeed
 
 FORMAT: Final = 1
 MAX_JOURNAL_BYTES: Final = 2**26
@@ -96,6 +97,13 @@ class Past:
                 self._take(unpack(head), output)
             except (LookupError, TypeError, ValueError) as error:
                 raise ValueError(f"Entry {number} of the journal cannot be read: {error}") from error
+
+    def verdict(self, id: str) -> Ok | Visible | Aborted:
+        """On a call that had ended. One that was interrupted had lost a race, and will lose it again."""
+        status, error, *_ = self.endings[id]
+        if status == "ok":
+            return Ok(unpack(self.outputs[id]))
+        return Aborted() if error is None else Visible(error, Cause([Fail(Refused(error))]))
 
     def _take(self, entry: list[Any], output: bytes) -> None:
         match entry:

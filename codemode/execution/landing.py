@@ -48,8 +48,7 @@ def land(
     if not is_pausing and (flight or abort.is_closed):
         # A crash during the clean-up must not let the program go on.
         journal.write("halted", "declined" if isinstance(abort.reason, Tunnel) else "stopped")
-    flight.drop_all(suspend=is_pausing)
-    yield from flight.land()
+    yield from flight.land(suspend=is_pausing)
     reason = abort.reason
     answered = {filed.call_id for filed in journal.requests.values() if filed.state == "declined"}
 

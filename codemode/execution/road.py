@@ -83,7 +83,6 @@ class Road:
         self._watch, past = runtime.watch, self._journal.past
         self._admitted, self._endings = dict(past.admitted), dict(past.endings)
         self._deeds = runtime.account.deeds
-        self._deeds |= past.deeds
         self._cut_off = past.deeds
         self._attached_bytes = sum(
             len(file.data) for each in past.endings.values() for file in each.attachments
@@ -242,8 +241,7 @@ class Road:
     def _close(
         self, id: str, parent_id: str | None, ending: Ending, failed: Failed | None, packed: bytes = b"null"
     ) -> None:
-        if self._journal.is_kept:
-            self._journal.end(id, ending, packed)
+        self._journal.end(id, ending, packed)
         self._endings[id] = ending
         if (deed := self._deeds.get(id)) is not None:
             self._deeds[id] = Deed(deed.name, deed.input, deed.read_only, ending.status)

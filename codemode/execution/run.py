@@ -13,7 +13,7 @@ from codemode.calls import Invocation
 from codemode.calls.account import describe_deeds
 from codemode.calls.flight import Flight
 from codemode.calls.verdict import LOG, Ok, Verdict, error_of
-from codemode.data import Json, unpack
+from codemode.data import Json
 from codemode.diagnostics import Diagnostic
 from codemode.engine import (
     Answer,
@@ -219,20 +219,18 @@ class _Run:
 
     def _receive(self, number: int, invocation: Invocation, verdict: Verdict) -> None:
         self._road.settle(invocation, verdict)
-        if self._awaited.pop(number, None) is None:
-            return
-        if isinstance(verdict, Ok):
-            self._answer(number, invocation.name, verdict.output)
-        elif (error := error_of(verdict)) is not None:
-            self._settled.append(Refusal(number, error))
+        if self._awaited.pop(number, None) is not None:
+            self._deliver(number, invocation.name, verdict)
 
     def _recall(self, wanted: Outgoing | Search) -> None:
-        past, id = self._journal.past, f"{self._id}.{wanted.id}"
-        if (ending := past.endings[id]).status == "ok":
-            name = ".".join(wanted.path) if isinstance(wanted, Outgoing) else SEARCH
-            self._answer(wanted.id, name, unpack(past.outputs[id]))
-        elif ending.error is not None:  # One that was interrupted had lost a race, and will lose it again.
-            self._settled.append(Refusal(wanted.id, ending.error))
+        name = ".".join(wanted.path) if isinstance(wanted, Outgoing) else SEARCH
+        self._deliver(wanted.id, name, self._journal.past.verdict(f"{self._id}.{wanted.id}"))
+
+    def _deliver(self, number: int, name: str, verdict: Verdict) -> None:
+        if isinstance(verdict, Ok):
+            self._answer(number, name, verdict.output)
+        elif (error := error_of(verdict)) is not None:
+            self._settled.append(Refusal(number, error))
 
     def _answer(self, number: int, name: str, output: Json) -> None:
         schema = tool.output_schema if (tool := self._runtime.catalog.get(name)) else None
