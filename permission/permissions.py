@@ -230,8 +230,12 @@ class Permissions:
 def unedited(reply: Reply | None) -> Effect[None, CorrectedError]:
     """Where the input can no longer be changed, a yes to another input is no yes to this one."""
     if isinstance(reply, Once) and reply.input is not None:
-        return fail(CorrectedError(f"Use this input in its place: {json.dumps(reply.input)}"))
+        return fail(correction(reply.input))
     return _NO_REPLY_NEEDED
+
+
+def correction(input: object) -> CorrectedError:
+    return CorrectedError(f"Use this input in its place: {json.dumps(input)}")
 
 
 def distinct(resources: Iterable[str]) -> tuple[str, ...]:

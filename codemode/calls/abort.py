@@ -34,6 +34,10 @@ class AbortScope:
         return scope is not None
 
     @property
+    def is_declined(self) -> bool:
+        return any(isinstance(scope.reason, Tunnel) for scope in self._outwards())
+
+    @property
     def is_halted(self) -> bool:
         """Whether nothing more may begin. Unlike a closing, a host's `halted` leaves what has begun alone."""
         scope: AbortScope | None = self

@@ -14,10 +14,11 @@ from returns.functions import identity
 from returns.result import Failure
 
 from codemode.calls.attempt import Attempt
+from codemode.calls.flight import CLEAN_UP_SECONDS
 from codemode.calls.handlers import Untrusted, begins, settle
 from codemode.calls.invocation import Call, Invocation
 from codemode.calls.layers import Contract, Dispatch, Layer
-from codemode.calls.verdict import Aborted
+from codemode.calls.verdict import LOG, Aborted
 from codemode.data import Json, copied
 from codemode.tools import Tool, ToolContext, ToolError
 from effect import (
@@ -33,12 +34,15 @@ from effect import (
     run,
     succeed,
     suspend,
+    sync,
+    timeout,
     to_result,
 )
 
 Around: TypeAlias = Callable[[ToolContext, Any, Callable[[], Awaitable[Any]]], Awaitable[object]]
 """Only the host knows its tools' input and output."""
 
+_ABANDONED: Final = "An attempt at tool %s (call %s) did not stop when its layer ended, and is abandoned"
 _ANY_OUTPUT: Final = Tool("layer", identity)
 
 
@@ -49,7 +53,7 @@ def around(layer: Around, contract: Contract) -> Layer:
 
 
 class _Passage:
-    """One call in one layer. No attempt outlives it, in whichever task the layer has put `proceed()`."""
+    """One call in one layer. Its attempts stop with it, in whichever task the layer has put `proceed()`."""
 
     def __init__(self, inner: Dispatch, call: Call, invocation: Invocation) -> None:
         self._inner, self._call, self._invocation = inner, call, invocation
@@ -91,7 +95,10 @@ class _Passage:
 
     def _leave(self) -> Effect[object]:
         self._left.succeed(None)
-        return for_each([each.over for each in self._attempts if not each.ended], Deferred.wait)
+        if not (running := [each.over for each in self._attempts if not each.ended]):
+            return succeed(None)
+        warn = partial(LOG.warning, _ABANDONED, self._invocation.name, self._invocation.id)
+        return timeout(for_each(running, Deferred.wait), CLEAN_UP_SECONDS).catch(lambda _: sync(warn))
 
     def _restore(self, cause: Cause[object]) -> Untrusted:
         """What the layer only let through is still the call's own cause."""

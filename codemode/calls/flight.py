@@ -9,7 +9,7 @@ from typing import Final, NamedTuple, TypeAlias
 from returns.result import Failure, Result, Success
 
 from codemode.calls.intake import Intake
-from codemode.calls.invocation import CallScope, Invocation, enclosing
+from codemode.calls.invocation import CallScope, Invocation
 from codemode.calls.signals import Signal
 from codemode.calls.verdict import LOG, Aborted, Hidden, Ok, Tunnel, Verdict, Waiting, classify, whole_cause
 from codemode.data import Json
@@ -56,7 +56,10 @@ class Flight:
         self.intake = Intake(max_bytes, self.drop_all)
         self.changed = Signal()
         self.abandoned: list[str] = []
-        self._scope, self._spawn, self._outer = scope, spawn, enclosing()
+        self._scope, self._spawn = scope, spawn
+        outer = Invocation.current()
+        self._outer = outer if outer is not None and outer.abort.owner == scope.abort.owner else None
+        """The call of the same session that this run is inside. It waits for whoever this run waits for."""
         self._flying: dict[Invocation, tuple[Fiber[Json, ToolError], Receive]] = {}
         self._holds = {
             kind: set[Invocation]() for kind in ("asking", "put off", "put off in handler", "queued")
@@ -125,7 +128,7 @@ class Flight:
         was_asking = bool(asking := self._holds["asking"])
         for calls, is_in in zip(self._holds.values(), states, strict=True):
             (calls.add if is_in else calls.discard)(invocation)
-        if self._outer is not None and bool(asking) != was_asking:  # The run outside waits for them too.
+        if self._outer is not None and bool(asking) != was_asking:
             self._outer.hold("person", not was_asking)
         self.changed.notify()
 

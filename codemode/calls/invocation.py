@@ -124,11 +124,16 @@ class Invocation:
     def input(self) -> Json:
         return self.call.accepted.input
 
-    @property
-    def lingers_here(self) -> bool:
-        """Whether this may be a stopped handler's own work. Cancelling a task leaves its threads running."""
-        is_at_work = self.running > 0 or get_ident() != self._thread
-        return self.has_begun and self.abort.reason is not None and is_at_work
+    def lingers(self, session: str | None) -> bool:
+        """Whether a run that starts here, after this call's end, may be its stopped handler's own work.
+
+        A task on the loop may as well be a host's worker. After a "no" only another session's run is let by.
+        """
+        if self.abort.reason is None or not self.has_begun:
+            return False
+        if get_ident() != self._thread or (self.abort.is_declined and session in (None, self.session)):
+            return True
+        return self.running > 0 and not self.is_suspended  # After a pause, it may be the run that resumes.
 
     def end(self) -> None:
         self.ended = True
@@ -214,10 +219,10 @@ class Invocation:
                 self._loop.call_soon_threadsafe(self.post, action)
 
 
-def enclosing() -> Invocation | None:
-    """The call whose tool is starting a run here. A task that outlives its call is on its own."""
+def enclosing(session: str | None) -> Invocation | None:
+    """The call whose tool is starting a run here, for `session` if the run names one."""
     outer = _CURRENT.get()
-    return outer if outer is not None and (not outer.ended or outer.lingers_here) else None
+    return outer if outer is not None and (not outer.ended or outer.lingers(session)) else None
 
 
 def _raise_unless_allowed(exit: Exit[None, Exception]) -> None:

@@ -85,7 +85,7 @@ class CodeMode:
 
         def begin() -> Effect[Outcome]:
             check_program(source, memory)
-            catalog, outer = self._registry.catalog(), enclosing()
+            catalog, outer = self._registry.catalog(), enclosing(None)
             abort = AbortScope(object(), outer.abort if outer else None)
             scope = CallScope(abort, None, context, self._tunnels, self._observe)
             runtime = Runtime(catalog, self._limits, scope, Journal(is_kept=False), Account())

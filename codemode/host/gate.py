@@ -19,17 +19,17 @@ from codemode.tools import ToolError
 from codemode.tools.definition import Accepted
 from effect import Effect, Gen, fail, gen, interrupt, succeed, suspend, sync, yield_now
 from effect.slices import collect
-from permission import BlockedError, Later, Once, PermissionEvent, Permissions, Reply, Request
+from permission import BlockedError, CorrectedError, Later, Once, PermissionEvent, Permissions, Reply, Request
 from permission.checks import ABORT, Check
-from permission.permissions import Refusal, distinct, unedited
+from permission.permissions import Refusal, correction, distinct
 from permission.requests import ANY
 from permission.rules import EXECUTE, QUESTION
 
 HostEvent: TypeAlias = CallEvent | PermissionEvent
 Approved: TypeAlias = Effect[Call, Refusal | ToolError]
 
+_INVALID_EDIT: Final = "Use another input. The one that they wrote is not valid, so ask them."
 _MANY_RESOURCES: Final = 1000
-
 _MAX_DEPTH: Final = 32
 
 
@@ -45,8 +45,6 @@ class Gatekeeper(NamedTuple):
     def permitted(self, inner: Dispatch) -> Dispatch:
         def dispatch(call: Call, invocation: Invocation) -> Effect[Json, ToolError]:
             ABORT.set(invocation.record)
-            if invocation.abort.is_halted:
-                return interrupt()
             if self.problems and (problem := self.problems.get(action_of(call.tool))):
                 return fail(as_tool_error(BlockedError(f"Permission denied: {problem}")))
             if self.desk.journal.past.requests:
@@ -62,7 +60,7 @@ class Gatekeeper(NamedTuple):
     ) -> Effect[None, Refusal]:
         is_named = action == QUESTION
         check = Check(action, distinct(resources), invocation.id, invocation.input, only_if_named=is_named)
-        return self.check(invocation, "require", check).bind(unedited)
+        return self.check(invocation, "require", check).bind(partial(_unedited, invocation))
 
     def approve(self, invocation: Invocation) -> Approved:
         """Put a call that has begun to a person, even where a rule allows it. They may edit it."""
@@ -81,6 +79,8 @@ class Gatekeeper(NamedTuple):
 
     def check(self, invocation: Invocation, purpose: Purpose, check: Check) -> Effect[Reply | None, Refusal]:
         """A reply is stored before it acts. Before a call, the write of its beginning sees to that."""
+        if purpose == "call" and invocation.abort.is_halted:
+            return interrupt()
         asker, journal = self.desk.asker(invocation, purpose), self.desk.journal
         checked = self.permissions.check(check, asker, ask=_put_off if purpose == "question" else None)
         if purpose == "call" or journal.recorder is None:
@@ -156,6 +156,14 @@ def _touching(check: Check, found: list[Touch], as_sent: list[Touch]) -> Gen[Che
     is_doubtful = not all(map(attrgetter("is_certain"), found))
     yield from turn
     return check._replace(resources=resources, spellings=(*spellings,), is_doubtful=is_doubtful)
+
+
+def _unedited(invocation: Invocation, reply: Reply | None) -> Effect[None, CorrectedError]:
+    """An edit that comes too late is feedback. The model reads it as the tool spells it, with no secret."""
+    if not isinstance(reply, Once) or reply.input is None:
+        return succeed(None)
+    admitted = invocation.tool.admit(reply.input).map_error(lambda _: CorrectedError(_INVALID_EDIT))
+    return admitted.bind(lambda accepted: fail(correction(accepted.input)))
 
 
 def _differ(one: Json, other: Json) -> bool:

@@ -93,7 +93,7 @@ class Caller(NamedTuple):
 
 def step_scope(session: str, halted: Callable[[], bool] | None = None) -> AbortScope:
     """A scope for one step of a session. If a tool started the session, it lies inside that tool's call."""
-    outer = enclosing()
+    outer = enclosing(session or None)
     return AbortScope(session, outer.abort if outer else None, halted)
 
 
@@ -105,10 +105,11 @@ class Job:
     ) -> None:
         self._memory = memory
         self._kit, self._caller, self._journal, self._opening = kit, caller, journal, opening
+        inside = enclosing(None if opening.is_own_session else opening.session)
         # A run that has been paused by itself goes on by itself, whoever resumes it.
-        call = None if journal.past.opening else enclosing()
+        call = None if journal.past.opening else inside
         outer = (call, call.scope.gate.desk) if call and isinstance(call.scope.gate, Gatekeeper) else None
-        self.abort = AbortScope(opening.session, caller.abort or step_scope(opening.session))
+        self.abort = AbortScope(opening.session, caller.abort or (inside.abort if inside else None))
         self._watch = None if kit.tracing is None else kit.tracing.watch(opening, journal)
         heard = None if self._watch is None else self._watch.heard
         self._desk = Desk(journal, partial(_tell, (heard, caller.observe)), outer, caller.ask_first)

@@ -208,7 +208,7 @@ class Session:
         def write(writer: LogWriter) -> Played:
             if sent.is_detached:
                 return succeed(None)
-            sent.writer, outer = writer, enclosing()
+            sent.writer, outer = writer, enclosing(self.id)
             # A session that a tool starts for the same person works with the grants of the one outside.
             own = self._toolbox.permissions if outer is None or outer.session != self.id else None
             keeper = Keeper(writer, own, stores_grants=self._stores_grants)

@@ -214,12 +214,13 @@ async def test_a_hosts_own_halted_takes_nothing_from_a_call_that_has_begun(name,
     assert "no funds" in to_result(await call(lambda: len(ran) == 2)).unwrap()
 
 
-async def test_nobody_is_asked_about_a_call_that_a_host_has_halted():
+@pytest.mark.parametrize("rules", [ASKING, [Rule("execute", "*", "ask")]])
+async def test_nobody_is_asked_about_a_call_that_a_host_has_halted(rules):
     async def ask(request):
         asked.append(request)
         return Once()
 
-    asked, toolbox = [], Toolbox(recorders(list), permissions=Permissions(ASKING, ask=ask))
+    asked, toolbox = [], Toolbox(recorders(list), permissions=Permissions(rules, ask=ask))
     exit = await run(toolbox.call("execute", {"code": "await tools.guarded.task()"}, halted=lambda: True))
     assert asked == [] and to_result(exit).failure().is_interrupted
 

@@ -109,6 +109,29 @@ async def test_a_proceed_in_a_task_of_its_own_does_not_outlive_its_layer(ending)
     assert tasks[0].cancelled()
 
 
+async def test_a_layers_ending_waits_for_an_attempts_clean_up_only_so_long(caplog):
+    began, release = asyncio.Event(), asyncio.Event()
+
+    async def stubborn(_):
+        began.set()
+        try:
+            await release.wait()
+        finally:
+            await release.wait()
+
+    async def fallback(ctx, input, proceed):
+        attempt = asyncio.create_task(proceed())
+        await began.wait()
+        attempt.cancel()
+        return "fallback"
+
+    with Clock(autojump=True) as clock:
+        outcome = await Toolbox([Tool("it", stubborn)], around=[fallback]).run("return tools.it()")
+        assert (outcome.value, clock.monotonic()) == ("fallback", pytest.approx(2, abs=0.1))
+    release.set()
+    assert "is abandoned" in caplog.text
+
+
 async def test_only_the_attempt_that_succeeds_attaches_its_files():
     tries = []
 

@@ -16,23 +16,36 @@ RULES = [Rule("*", "*", "allow"), Rule("guarded", "*", "ask")]
 GUARDED = Tool("guarded", lambda _: "paid")
 
 
-async def test_a_task_that_ask_starts_can_resume_the_run():
-    paused, tasks = asyncio.get_running_loop().create_future(), []
+def unwinding_slowly(_, ctx):
+    try:
+        ctx.require("guarded")
+    finally:
+        ctx.context.wait()
+    return "paid"
+
+
+@pytest.mark.parametrize("name", ["guarded", "midway"])
+async def test_a_task_that_ask_starts_can_resume_the_run(name):
+    paused, tasks, unwound = asyncio.get_running_loop().create_future(), [], threading.Event()
 
     async def reply(request):
-        return await toolbox.resume(await paused, {request.id: Once()})
+        (ready := threading.Event()).set()
+        return await toolbox.resume(await paused, {request.id: Once()}, context=ready)
 
     async def ask(request):
         tasks.append(asyncio.create_task(reply(request)))
         return Later()
 
-    toolbox = Toolbox([GUARDED], permissions=Permissions(RULES, ask=ask))
-    paused.set_result((await toolbox.run("return tools.guarded()", session="s")).paused)
+    tools = [GUARDED, Tool("midway", unwinding_slowly, idempotent=True)]
+    toolbox = Toolbox(tools, permissions=Permissions(RULES, ask=ask))
+    paused.set_result((await toolbox.run(f"return tools.{name}()", session="s", context=unwound)).paused)
     assert (await tasks[0]).value == "paid"
+    unwound.set()
 
 
 @pytest.mark.parametrize("session", ["ann", "bob", None])
-async def test_a_task_that_outlives_a_declined_handler_is_on_its_own(session):
+@pytest.mark.parametrize("is_declined", [True, False])
+async def test_a_task_that_outlives_its_handler_is_held_only_by_its_own_persons_no(session, is_declined):
     over, tasks = asyncio.Event(), []
 
     async def worker():
@@ -41,19 +54,23 @@ async def test_a_task_that_outlives_a_declined_handler_is_on_its_own(session):
 
     async def enqueue(_, ctx):
         tasks.append(asyncio.create_task(worker()))
-        await ctx.require("guarded")
+        await (ctx.require("guarded") if is_declined else over.wait())
 
     async def refuse(_):
         return Reject()
 
     toolbox = Toolbox([Tool("enqueue", enqueue)], permissions=Permissions(RULES, ask=refuse))
-    with pytest.raises(DeclinedError):
+    with Clock(autojump=True), suppress(DeclinedError):
         await toolbox.run("await tools.enqueue()", session="ann")
     over.set()
-    assert (await tasks[0]).value == 2
+    await asyncio.wait(tasks)
+    if is_declined and session != "bob":
+        assert tasks[0].cancelled()
+    else:
+        assert tasks[0].result().value == 2
 
 
-@pytest.mark.parametrize("name", ["threading_off", "calling_back"])
+@pytest.mark.parametrize("name", ["threading_off", "calling_back", "both", "yielding"])
 async def test_what_a_declined_handler_goes_on_with_starts_no_run(name):
     loop, inbox, ran = asyncio.get_running_loop(), Inbox(), []
     inner = CodeMode([Tool("pay", ran.append)])
@@ -72,7 +89,13 @@ async def test_what_a_declined_handler_goes_on_with_starts_no_run(name):
     def calling_back(_):
         stubborn(lambda source: asyncio.run_coroutine_threadsafe(inner.run(source), loop).result())
 
-    tools = [GUARDED, Tool("threading_off", threading_off), Tool("calling_back", calling_back)]
+    async def both(_):
+        await asyncio.to_thread(calling_back, _)
+
+    def yielding(_):
+        yield calling_back(_)
+
+    tools = [GUARDED, *(Tool(each.__name__, each) for each in (threading_off, calling_back, both, yielding))]
     toolbox = Toolbox(tools, permissions=Permissions(RULES, ask=inbox))
     running = asyncio.create_task(toolbox.run(f"await Promise.all([tools.{name}(), tools.guarded()])"))
     await asyncio.to_thread(began.wait)
@@ -111,3 +134,17 @@ async def test_the_clock_stops_for_as_long_as_a_person_is_asked_in_a_run_inside(
         outcome = await toolbox.run(f"await tools.nest({depth})", session="s")
         assert (outcome.error.kind, clock.monotonic()) == ("TimeoutExceeded", pytest.approx(61, abs=0.1))
     assert "answered" in [getattr(each, "data", None) for each in events]
+
+
+async def test_the_clock_does_not_stop_for_another_sessions_person():
+    async def hang(_):
+        other = asyncio.create_task(toolbox.run("await tools.guarded()", session="bob"))
+        try:
+            await run(sleep(60))
+        finally:
+            other.cancel()
+
+    permissions = Permissions(RULES, ask=Inbox())
+    toolbox = Toolbox([GUARDED, Tool("hang", hang)], permissions=permissions, limits=Limits(timeout_ms=1000))
+    with Clock(autojump=True):
+        assert (await toolbox.run("await tools.hang()", session="ann")).error.kind == "TimeoutExceeded"

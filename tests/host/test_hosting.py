@@ -10,7 +10,7 @@ from enum import Enum
 import pytest
 from pydantic import BaseModel, SecretStr
 
-from codemode import Attachment, CallEnded, CallStarted, CodeMode, Limits, Tool, ToolError, tool
+from codemode import Attachment, CallEnded, CallStarted, CodeMode, Limits, Tool, ToolContext, ToolError, tool
 from codemode.host import Account, Toolbox
 from codemode.tools import FilePath, ShellCommand
 from effect import TestClock as Clock
@@ -234,6 +234,20 @@ async def test_the_model_is_not_told_a_secret_that_a_person_typed(user):
     outcome = await toolbox.run("return tools.login({user: 'ann', password: 'guess'})")
     assert outcome.value is (True if user == "ann" else None)
     assert "changed the input of login" in outcome.to_text() and "hunter2" not in outcome.to_text()
+
+
+@pytest.mark.parametrize(("user", "said"), [("ann", '"user": "ann"'), (7, "not valid")])
+async def test_nor_is_it_told_one_in_an_edit_that_came_in_mid_handler(user, said):
+    @tool
+    async def login(user: str, password: SecretStr, ctx: ToolContext) -> None:
+        await ctx.require("network")
+
+    async def ask(_):
+        return Once(input={"user": user, "password": "hunter2"})
+
+    toolbox = Toolbox([login], permissions=Permissions([Rule("login", "*", "allow")], ask=ask))
+    told = (await toolbox.run("await tools.login({user: 'bob', password: 'guess'})")).to_text()
+    assert said in told and "hunter2" not in told
 
 
 async def test_an_edit_may_hold_an_enum_and_a_set():

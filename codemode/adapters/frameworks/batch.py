@@ -34,7 +34,7 @@ class ProgramBatch:
         self.slots = Semaphore(most) if most else None
         self.stopped: dict[str, Stopped] = {}
         """By the id of the model's call."""
-        self._outer, self._drawer = enclosing(), memory
+        self._outer, self._drawer = enclosing(session), memory
         self._lock = threading.Lock()
         self._memory: Memory | None = None
 
