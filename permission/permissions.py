@@ -32,13 +32,13 @@ from permission.requests import (
     LOG,
     Asked,
     Grant,
-    Once,
     PermissionEvent,
     Reject,
     Reply,
     Request,
     Withdrawn,
     describe,
+    edit_in,
 )
 from permission.rules import Rule, hidden_rules
 from permission.turns import Turns
@@ -229,9 +229,7 @@ class Permissions:
 
 def unedited(reply: Reply | None) -> Effect[None, CorrectedError]:
     """Where the input can no longer be changed, a yes to another input is no yes to this one."""
-    if isinstance(reply, Once) and reply.input is not None:
-        return fail(correction(reply.input))
-    return _NO_REPLY_NEEDED
+    return _NO_REPLY_NEEDED if (edit := edit_in(reply)) is None else fail(correction(edit))
 
 
 def correction(input: object) -> CorrectedError:

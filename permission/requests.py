@@ -148,6 +148,11 @@ def checked_reply(reply: object) -> Reply:
     return reply
 
 
+def edit_in(reply: Reply | None) -> Any:
+    """The input that a person wrote in place of the call's, or `None`. Only the host knows its shape."""
+    return reply.input if isinstance(reply, Once) else None
+
+
 def describe(action: str, resources: tuple[str, ...]) -> str:
     """Name an action and its resources in a message."""
     if resources == (ANY,):

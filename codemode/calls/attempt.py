@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from codemode.tools import Attachment
 from codemode.tools.context import Requirement
-from effect import Deferred, Exit
+from effect import Deferred
 
 if TYPE_CHECKING:
     from codemode.calls.invocation import Invocation
@@ -23,7 +22,6 @@ class Attempt:
         self._call = call
         self.attachments: list[Attachment] = []
         self.unchecked: list[str] = []
-        self.blocked: list[Future[Exit[None, Exception]]] = []
         self.over: Deferred[None] = Deferred()
 
     @property
@@ -32,8 +30,7 @@ class Attempt:
 
     def end(self) -> None:
         self.over.succeed(None)
-        for future in self.blocked:
-            future.cancel()
+        self._call.unblock()
 
     def require(self, action: str, resources: tuple[str, ...]) -> Requirement:
         return self._call.require(action, resources, self)

@@ -105,7 +105,9 @@ class Invocation:
         self.holds: list[Hold] = []
         self._on_hold = on_hold
         self._loop, self._thread = asyncio.get_running_loop(), get_ident()
-        self.blocked: list[concurrent.futures.Future[Exit[None, Exception]]] = []
+        self._blocked: list[
+            tuple[Attempt | Invocation, concurrent.futures.Future[Exit[None, Exception]]]
+        ] = []
 
     @staticmethod
     def current() -> Invocation | None:
@@ -137,8 +139,13 @@ class Invocation:
 
     def end(self) -> None:
         self.ended = True
-        for future in self.blocked:
-            future.cancel()
+        self.unblock()
+
+    def unblock(self) -> None:
+        """Wake the threads that wait in `require` for a call or an attempt that has ended."""
+        for within, future in self._blocked:
+            if self.ended or within.ended:
+                future.cancel()
 
     def record(self, defect: object) -> None:
         """Make `defect` part of this call's cause, whatever its handler does. A decline acts at once."""
@@ -197,9 +204,8 @@ class Invocation:
         if self.ended or within.ended:
             raise asyncio.CancelledError
         future = asyncio.run_coroutine_threadsafe(run(check), self._loop)
-        self.blocked.append(future)
-        within.blocked.append(future)
-        if self.ended or within.ended:  # It ended just now, and `end` may have missed this future.
+        self._blocked.append((within, future))
+        if self.ended or within.ended:  # It ended just now, and `unblock` may have missed this future.
             future.cancel()
         try:
             return future.result()

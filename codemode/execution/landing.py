@@ -20,9 +20,8 @@ def stall(runtime: Runtime, flight: Flight) -> Effect[bool]:
         return using(partial(_stalled, runtime.outer), lambda _: wait)
     if not runtime.journal.is_kept:  # It was dropped just now, and the calls that were put off will fail.
         return wait
-    runtime.journal.is_bounded = (
-        False  # The calls are about to be suspended, and only it can bring them back.
-    )
+    # The calls are about to be suspended, and only the journal can bring them back.
+    runtime.journal.is_bounded = False
     return succeed(True)
 
 

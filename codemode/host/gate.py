@@ -19,10 +19,10 @@ from codemode.tools import ToolError
 from codemode.tools.definition import Accepted
 from effect import Effect, Gen, fail, gen, interrupt, succeed, suspend, sync, yield_now
 from effect.slices import collect
-from permission import BlockedError, CorrectedError, Later, Once, PermissionEvent, Permissions, Reply, Request
+from permission import BlockedError, CorrectedError, Later, PermissionEvent, Permissions, Reply, Request
 from permission.checks import ABORT, Check
 from permission.permissions import Refusal, correction, distinct
-from permission.requests import ANY
+from permission.requests import ANY, edit_in
 from permission.rules import EXECUTE, QUESTION
 
 HostEvent: TypeAlias = CallEvent | PermissionEvent
@@ -71,9 +71,9 @@ class Gatekeeper(NamedTuple):
         check = Check(EXECUTE, (ANY,), invocation.id, input, only_if_named=True)
 
         def follow(reply: Reply | None) -> Effect[Json, BlockedError]:
-            if not isinstance(reply, Once) or reply.input is None:
+            if (edit := edit_in(reply)) is None:
                 return succeed(input)
-            return self._deny(invocation, check._replace(input=reply.input)).map(lambda _: reply.input)
+            return self._deny(invocation, check._replace(input=edit)).map(lambda _: edit)
 
         return self.check(invocation, "call", check).bind(follow).map_error(as_tool_error)
 
@@ -90,12 +90,8 @@ class Gatekeeper(NamedTuple):
     def _approve(self, invocation: Invocation, purpose: Purpose, call: Call) -> Approved:
         def follow(reply: Reply | None) -> Approved:
             invocation.is_approved = reply is not None
-            if (
-                isinstance(reply, Once)
-                and reply.input is not None
-                and _differ(reply.input, call.accepted.input)
-            ):
-                return self._edit(call, invocation, reply.input)
+            if (edit := edit_in(reply)) is not None and _differ(edit, call.accepted.input):
+                return self._edit(call, invocation, edit)
             return succeed(call)
 
         must_ask = purpose != "call" or bool(self.needs_approval and self.needs_approval(call, invocation))
@@ -160,9 +156,9 @@ def _touching(check: Check, found: list[Touch], as_sent: list[Touch]) -> Gen[Che
 
 def _unedited(invocation: Invocation, reply: Reply | None) -> Effect[None, CorrectedError]:
     """An edit that comes too late is feedback. The model reads it as the tool spells it, with no secret."""
-    if not isinstance(reply, Once) or reply.input is None:
+    if (edit := edit_in(reply)) is None:
         return succeed(None)
-    admitted = invocation.tool.admit(reply.input).map_error(lambda _: CorrectedError(_INVALID_EDIT))
+    admitted = invocation.tool.admit(edit).map_error(lambda _: CorrectedError(_INVALID_EDIT))
     return admitted.bind(lambda accepted: fail(correction(accepted.input)))
 
 
