@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codemode import CallEnded, CodeMode, Tool, ToolContext, ToolError
+from codemode import CallEnded, Tool, ToolContext, ToolError
 from codemode.calls import AbortScope, Invocation
 from codemode.calls.verdict import Aborted, Tunnel
 from codemode.host import Toolbox
@@ -132,31 +132,6 @@ async def test_a_decline_in_another_sessions_run_is_the_tools_to_handle(session)
         [*recorders(list), Tool("delegate", delegate)], permissions=Permissions(ASKING, ask=refuse)
     )
     assert (await toolbox.run("return tools.delegate()", session="s")).value == "they said no"
-
-
-async def test_a_decline_stops_a_run_that_an_abandoned_thread_goes_on_with():
-    inbox, ran, declined, over = Inbox(), [], threading.Event(), threading.Event()
-    inner = CodeMode(recorders(lambda: ran.append(True)))
-    started = threading.Event()
-
-    def stubborn(_):
-        started.set()
-        declined.wait()
-        with suppress(asyncio.CancelledError):
-            inner.run_sync("await tools.free.task()")
-        over.set()
-
-    toolbox = Toolbox(
-        [*recorders(list), Tool("stubborn", stubborn)], permissions=Permissions(ASKING, ask=inbox)
-    )
-    running = asyncio.create_task(toolbox.run("await Promise.all([tools.stubborn(), tools.guarded.task()])"))
-    await asyncio.to_thread(started.wait)
-    inbox.reply((await inbox.wait())[0].id, Reject())
-    with pytest.raises(DeclinedError):
-        await running
-    declined.set()
-    await asyncio.to_thread(over.wait)
-    assert ran == []
 
 
 async def test_the_driver_starts_no_more_calls_once_the_scope_has_closed(monkeypatch):

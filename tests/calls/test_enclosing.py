@@ -1,6 +1,7 @@
 """Which runs belong to the call that started them, and what the run outside learns of them."""
 
 import asyncio
+import concurrent.futures
 import threading
 from contextlib import suppress
 
@@ -70,7 +71,7 @@ async def test_a_task_that_outlives_its_handler_is_held_only_by_its_own_persons_
         assert tasks[0].result().value == 2
 
 
-@pytest.mark.parametrize("name", ["threading_off", "calling_back", "both", "yielding"])
+@pytest.mark.parametrize("name", ["plain", "threading_off", "calling_back", "both", "yielding"])
 async def test_what_a_declined_handler_goes_on_with_starts_no_run(name):
     loop, inbox, ran = asyncio.get_running_loop(), Inbox(), []
     inner = CodeMode([Tool("pay", ran.append)])
@@ -79,12 +80,15 @@ async def test_what_a_declined_handler_goes_on_with_starts_no_run(name):
     def stubborn(start):
         began.set()
         declined.wait()
-        with suppress(BaseException):
+        with suppress(asyncio.CancelledError, concurrent.futures.CancelledError):
             start("await tools.pay()")
         over.set()
 
+    def plain(_):
+        stubborn(inner.run_sync)
+
     async def threading_off(_):
-        await asyncio.to_thread(stubborn, inner.run_sync)
+        await asyncio.to_thread(plain, _)
 
     def calling_back(_):
         stubborn(lambda source: asyncio.run_coroutine_threadsafe(inner.run(source), loop).result())
@@ -95,7 +99,8 @@ async def test_what_a_declined_handler_goes_on_with_starts_no_run(name):
     def yielding(_):
         yield calling_back(_)
 
-    tools = [GUARDED, *(Tool(each.__name__, each) for each in (threading_off, calling_back, both, yielding))]
+    handlers = (plain, threading_off, calling_back, both, yielding)
+    tools = [GUARDED, *(Tool(each.__name__, each) for each in handlers)]
     toolbox = Toolbox(tools, permissions=Permissions(RULES, ask=inbox))
     running = asyncio.create_task(toolbox.run(f"await Promise.all([tools.{name}(), tools.guarded()])"))
     await asyncio.to_thread(began.wait)

@@ -326,3 +326,13 @@ async def test_a_grant_for_another_resource_does_not_release_a_request_that_need
     permissions.grant("s1", [("edit", "b.txt")])
     assert inbox.reply(request.id, Reject())
     assert declined(await task)
+
+
+def test_stored_grants_follow_the_store_and_stay_forgotten():
+    here, grant = Permissions(), ("edit", "a")
+    assert here.reconcile("s", [grant]) == (grant,)
+    assert here.reconcile("s", []) == ()  # Another process has revoked it.
+    here.grant("s", [("edit", "b")])
+    assert here.reconcile("s", [grant]) == (grant, ("edit", "b"))
+    here.forget("s")
+    assert here.reconcile("s", [grant]) == ()
